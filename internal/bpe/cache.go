@@ -1,0 +1,78 @@
+package bpe
+
+import (
+	"bytes"
+	"hash/maphash"
+)
+
+const (
+	shortPiece    = 15      // The longest piece that fits a pieceEntry.
+	pieceEntries  = 1 << 16 // Of 32 bytes each.
+	longPiece     = 256     // Longer pieces seldom recur.
+	longPieceText = 256 << 10
+	shortSegment  = 256 // Shorter segments are as quickly encoded as looked up.
+	segmentText   = 2 << 20
+)
+
+// A pieceEntry remembers the tokens of one short piece.
+type pieceEntry struct {
+	low, high uint64 // Its bytes, with their count in the last.
+	ids       [3]int32
+	count     int32 // If more than fit, the tokens are in Encoder.longPieces.
+}
+
+// A memo remembers the tokens of texts, within a budget of bytes. When that is
+// spent, it forgets those that were not used since the last time it was spent.
+type memo struct {
+	budget   int
+	new, old generation
+}
+
+type generation struct {
+	entries map[uint64]memoEntry
+	text    []byte
+	ids     []int32
+}
+
+type memoEntry struct{ textStart, textEnd, idsStart, idsEnd int32 }
+
+// encode appends the tokens of text to dst, calling compute if they are not known.
+func (m *memo) encode(dst []int32, text []byte, compute func(dst []int32, text []byte) []int32) []int32 {
+	if len(text) > m.budget/2 {
+		return compute(dst, text)
+	}
+	hash := maphash.Bytes(hashSeed, text)
+	if ids, ok := m.new.get(hash, text); ok {
+		return append(dst, ids...)
+	}
+	start := len(dst)
+	if ids, ok := m.old.get(hash, text); ok {
+		dst = append(dst, ids...)
+	} else {
+		dst = compute(dst, text)
+	}
+	if len(m.new.text)+len(text) > m.budget {
+		m.new, m.old = m.old, m.new
+		m.new.clear()
+	}
+	m.new.put(hash, text, dst[start:])
+	return dst
+}
+
+func (g *generation) get(hash uint64, text []byte) ([]int32, bool) {
+	e, ok := g.entries[hash]
+	return g.ids[e.idsStart:e.idsEnd], ok && bytes.Equal(g.text[e.textStart:e.textEnd], text)
+}
+
+func (g *generation) put(hash uint64, text []byte, ids []int32) {
+	if g.entries == nil {
+		g.entries = map[uint64]memoEntry{}
+	}
+	g.entries[hash] = memoEntry{int32(len(g.text)), int32(len(g.text) + len(text)), int32(len(g.ids)), int32(len(g.ids) + len(ids))}
+	g.text, g.ids = append(g.text, text...), append(g.ids, ids...)
+}
+
+func (g *generation) clear() {
+	clear(g.entries)
+	g.text, g.ids = g.text[:0], g.ids[:0]
+}

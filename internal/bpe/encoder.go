@@ -1,0 +1,194 @@
+package bpe
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+)
+
+// An Encoder holds a few megabytes of caches and buffers. It is for one
+// goroutine at a time, and is worth keeping. It never holds on to its input.
+//
+// Encoding fails only when a pattern from the tokenizer's file takes too long.
+// That is a fault of the tokenizer, not of the text.
+type Encoder struct {
+	t          *Tokenizer
+	merger     merger
+	pieces     *[pieceEntries]pieceEntry
+	longPieces memo
+	segments   memo
+
+	layers  []layer  // One for each normalizer, then each marker.
+	matches [][]Span // One for each splitter.
+	runes   []rune
+
+	ids     []int32
+	tracker tracker
+	spent   time.Duration // By patterns, beyond their allowance.
+	err     error
+}
+
+// NewEncoder returns an Encoder with empty caches.
+func (t *Tokenizer) NewEncoder() *Encoder {
+	return &Encoder{
+		t:          t,
+		merger:     merger{model: t.model},
+		pieces:     new([pieceEntries]pieceEntry),
+		longPieces: memo{budget: longPieceText},
+		segments:   memo{budget: segmentText},
+		layers:     make([]layer, len(t.normalizers)+len(t.markers)),
+		matches:    make([][]Span, len(t.splitters)),
+	}
+}
+
+// Encode appends the ids of text to dst.
+func (e *Encoder) Encode(dst []int32, text string) ([]int32, error) {
+	dst, _, err := e.run(dst, text, tracker{})
+	return dst, err
+}
+
+// EncodeMasked appends the ids of text to ids, and to mask a 1 for each token
+// that overlaps a trained span and a 0 for each other. The spans are ranges of
+// text as given, in ascending order. A token covers the whole of each character
+// that it holds a part of, and all that a normalizer made that character from.
+func (e *Encoder) EncodeMasked(ids []int32, mask []int8, text string, trained []Span) ([]int32, []int8, error) {
+	ids, result, err := e.run(ids, text, tracker{goal: wantMask, mask: mask, trained: trained})
+	return ids, result.mask, err
+}
+
+// EncodeOffsets returns the ids of text and the range that each covers, as
+// EncodeMasked sees it. Tokens that share a character overlap.
+func (e *Encoder) EncodeOffsets(text string) ([]int32, []Span, error) {
+	ids, result, err := e.run(nil, text, tracker{goal: wantOffsets})
+	return ids, result.offsets, err
+}
+
+func (e *Encoder) run(dst []int32, input string, track tracker) ([]int32, tracker, error) {
+	e.ids, e.tracker, e.spent, e.err = dst, track, 0, nil
+	text := view(input)
+	for token, span := range e.t.rawAdded.split(text) {
+		if token == nil {
+			e.encodeSegment(text[span.Start:span.End], span.Start)
+			continue
+		}
+		e.ids = append(e.ids, token.ID)
+		e.tracker.add(span)
+	}
+	if e.err != nil {
+		e.segments = memo{budget: segmentText} // It may hold a segment that was cut short.
+	} else {
+		dst, track = e.ids, e.tracker
+	}
+	e.ids, e.tracker = nil, tracker{}
+	return dst, track, e.err
+}
+
+// encodeSegment encodes the text between two added tokens, which is at offset.
+func (e *Encoder) encodeSegment(segment []byte, offset int) {
+	first, maskSize := len(e.ids), len(e.tracker.mask)
+	locate := e.tracker.needsOffsets(Span{offset, offset + len(segment)})
+	normalizing, marking := e.layers[:len(e.t.normalizers)], e.layers[len(e.t.normalizers):]
+	text := rewrite(e.t.normalizers, normalizing, segment, offset == 0, locate)
+	for token, span := range e.t.normalizedAdded.split(text) {
+		if token != nil {
+			e.ids = append(e.ids, token.ID)
+			if locate {
+				e.tracker.add(source(normalizing, span).shift(offset))
+			}
+			continue
+		}
+		start := len(e.ids)
+		marked := rewrite(e.t.markers, marking, text[span.Start:span.End], offset+span.Start == 0, locate)
+		if len(marked) < shortSegment {
+			e.ids = e.encodeText(e.ids, marked)
+		} else {
+			e.ids = e.segments.encode(e.ids, marked, e.encodeText)
+		}
+		for at, i := 0, start; locate && e.err == nil && i < len(e.ids); i++ {
+			covered := e.t.model.locate(marked, at, e.ids[i])
+			at = covered.End
+			covered = source(marking, wholeCharacters(marked, covered)).shift(span.Start)
+			covered = source(normalizing, covered).shift(offset)
+			e.tracker.add(covered)
+			locate = e.tracker.needsOffsets(Span{covered.Start, offset + len(segment)})
+		}
+	}
+	e.tracker.fill(maskSize + len(e.ids) - first)
+}
+
+func (e *Encoder) encodeText(dst []int32, text []byte) []int32 { return e.split(dst, text, 0) }
+
+// split passes text through the splitters from depth on, and merges its pieces.
+// The last splitter is always a scanner.
+func (e *Encoder) split(dst []int32, text []byte, depth int) []int32 {
+	s := &e.t.splitters[depth]
+	switch {
+	case depth == len(e.t.splitters)-1:
+		return e.encodePieces(dst, text, s.scan)
+	case s.scan != nil:
+		for at := 0; at < len(text); {
+			end := s.scan(text, at)
+			dst, at = e.split(dst, text[at:end], depth+1), end
+		}
+	default:
+		e.matches[depth] = s.find(e, e.matches[depth][:0], text)
+		for piece := range s.pieces(e.matches[depth], len(text)) {
+			dst = e.split(dst, text[piece.Start:piece.End], depth+1)
+		}
+	}
+	return dst
+}
+
+// encodePieces is the hot loop: nearly every piece is short and has been seen.
+func (e *Encoder) encodePieces(dst []int32, text []byte, scan scanner) []int32 {
+	for at := 0; at < len(text); {
+		end := scan(text, at)
+		piece := text[at:end]
+		at = end
+		size := len(piece)
+		if size > shortPiece {
+			dst = e.encodeLongPiece(dst, piece)
+			continue
+		}
+		var padded [16]byte
+		window := padded[:]
+		if cap(piece) >= 16 {
+			window = piece[:16]
+		} else {
+			copy(window, piece)
+		}
+		keep := &pieceMasks[size]
+		low := binary.LittleEndian.Uint64(window) & keep[0]
+		high := binary.LittleEndian.Uint64(window[8:])&keep[1] | uint64(size)<<56
+		entry := &e.pieces[mix(low, high)%pieceEntries]
+		n := len(dst)
+		switch {
+		case entry.low != low || entry.high != high:
+			dst = e.merger.merge(dst, piece)
+			*entry = pieceEntry{low: low, high: high, count: int32(len(dst) - n)}
+			copy(entry.ids[:], dst[n:])
+		case int(entry.count) > len(entry.ids):
+			dst = e.encodeLongPiece(dst, piece)
+		default:
+			dst = slices.Grow(dst, len(entry.ids))
+			*(*[3]int32)(dst[n : n+3]) = entry.ids
+			dst = dst[:n+int(entry.count)]
+		}
+	}
+	return dst
+}
+
+// pieceMasks[n] keeps the first n bytes of two words.
+var pieceMasks = func() (masks [shortPiece + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{lowBytes[min(n, 8)], lowBytes[max(n-8, 0)]}
+	}
+	return masks
+}()
+
+func (e *Encoder) encodeLongPiece(dst []int32, piece []byte) []int32 {
+	if len(piece) > longPiece {
+		return e.merger.merge(dst, piece)
+	}
+	return e.longPieces.encode(dst, piece, e.merger.merge)
+}

@@ -1,0 +1,249 @@
+package bpe
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"strconv"
+	"unicode/utf8"
+)
+
+const (
+	noToken = -1
+	noRank  = math.MaxUint32
+
+	// Ids and ranks share a word with a byte in the table.
+	maxTokens = 1 << 22
+	maxMerges = 1 << 23
+
+	// anySplit marks a token that any two tokens merge into, as in tiktoken.
+	anySplit = 0xff
+)
+
+// A model is a vocabulary and its merges. Merges are filed under the token
+// that they make, so that one table, keyed by bytes, answers every question.
+type model struct {
+	byteLevel    bool // Pieces start as bytes, not as characters.
+	ignoreMerges bool // A piece that is a token is taken whole.
+
+	text    []byte  // The bytes of all tokens.
+	tokens  []token // By id.
+	merges  []merge // By rank, from 1.
+	table   []slot
+	longest int
+
+	foreign   map[string]int32 // Tokens of a byte-level vocabulary that are not in its alphabet.
+	count     int              // Entries in the vocabulary.
+	byteIDs   [256]int32       // The token of each byte, or its fallback.
+	dropsSome bool             // Some bytes have no token, and are left out.
+	joined    *bytePairs       // For vocabularies of characters.
+}
+
+type token struct {
+	start, end uint32 // In model.text.
+	lastMerge  uint32 // The last rank that makes this token, or 0.
+	foreign    bool
+}
+
+type merge struct {
+	split    uint32 // The size of the left part.
+	previous uint32 // An earlier rank that makes the same token, or 0.
+}
+
+// A slot holds enough for most lookups to touch no other memory.
+type slot struct {
+	head   uint64 // The first eight bytes.
+	idSize uint32 // id<<8 | min(size, 255), or 0 if the slot is free.
+	rule   uint32 // rank<<8 | split of the token's only merge, or 0 to walk its merges.
+}
+
+func (m *model) bytes(id int32) []byte {
+	t := m.tokens[id]
+	return m.text[t.start:t.end]
+}
+
+// define makes the end of m.text, from start, the token id.
+func (m *model) define(id, start int, foreign bool) error {
+	if id >= maxTokens {
+		return fmt.Errorf("id %d is past the limit of %d tokens", id, maxTokens)
+	}
+	if id >= len(m.tokens) {
+		m.tokens = append(m.tokens, make([]token, id+1-len(m.tokens))...)
+	}
+	if t := m.tokens[id]; t.end > t.start {
+		return fmt.Errorf("two tokens have the id %d", id)
+	}
+	m.tokens[id] = token{start: uint32(start), end: uint32(len(m.text)), foreign: foreign}
+	m.longest = max(m.longest, len(m.text)-start)
+	m.count++
+	if foreign {
+		if m.foreign == nil {
+			m.foreign = map[string]int32{}
+		}
+		m.foreign[string(m.text[start:])] = int32(id)
+	}
+	return nil
+}
+
+// index builds the table. rule gives each token's slot.rule.
+func (m *model) index(rule func(id int32) uint32) error {
+	m.table = make([]slot, 1<<bits.Len(uint(m.count+m.count/2+1)))
+	for i, t := range m.tokens {
+		if t.foreign || t.start == t.end {
+			continue
+		}
+		id, key := int32(i), m.text[t.start:t.end]
+		s := m.probe(key)
+		if s.idSize != 0 {
+			return fmt.Errorf("the token %q has two ids, %d and %d", key, s.idSize>>8, id)
+		}
+		*s = slot{head: head(key), idSize: uint32(id)<<8 | uint32(min(len(key), 255)), rule: rule(id)}
+	}
+	return nil
+}
+
+// onlyMerge returns the slot.rule of a token that is made by listed merges.
+func (m *model) onlyMerge(id int32) uint32 {
+	rank := m.tokens[id].lastMerge
+	if rank == 0 || m.merges[rank].previous != 0 || m.merges[rank].split >= anySplit {
+		return 0
+	}
+	return rank<<8 | m.merges[rank].split
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// mix hashes two words.
+func mix(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xd6e8feb86659fd93)
+	return hi ^ lo
+}
+
+// lowBytes[n] keeps the first n bytes of a little-endian word.
+var lowBytes = [9]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
+
+// head returns the first eight bytes of key, padded with zeros.
+func head(key []byte) uint64 {
+	if cap(key) >= 8 {
+		return binary.LittleEndian.Uint64(key[:8]) & lowBytes[min(len(key), 8)]
+	}
+	var word uint64
+	for i, b := range key {
+		word |= uint64(b) << (8 * i)
+	}
+	return word
+}
+
+// probe returns the slot of key, or the free one where it would go.
+func (m *model) probe(key []byte) *slot {
+	first, size := head(key), uint32(min(len(key), 255))
+	rest := uint64(size)
+	if len(key) > 16 {
+		rest = maphash.Bytes(hashSeed, key[8:])
+	} else if len(key) > 8 {
+		rest += binary.LittleEndian.Uint64(key[len(key)-8:])
+	}
+	for i := mix(first, rest); ; i++ {
+		s := &m.table[i&uint64(len(m.table)-1)]
+		if s.idSize == 0 || s.head == first && s.idSize&0xff == size &&
+			(size <= 8 || bytes.Equal(m.bytes(int32(s.idSize>>8)), key)) {
+			return s
+		}
+	}
+}
+
+// id returns the token whose bytes are key, or noToken.
+func (m *model) id(key []byte) int32 {
+	if len(key) <= m.longest {
+		if s := m.probe(key); s.idSize != 0 {
+			return int32(s.idSize >> 8)
+		}
+	}
+	return noToken
+}
+
+// pair returns the rank and result of merging key[:split] with key[split:].
+func (m *model) pair(key []byte, split int) (rank uint32, id int32) {
+	if len(key) > m.longest {
+		return noRank, noToken
+	}
+	s := m.probe(key)
+	if s.idSize == 0 {
+		return noRank, noToken
+	}
+	id = int32(s.idSize >> 8)
+	if s.rule != 0 {
+		if only := int(s.rule & 0xff); only == split || only == anySplit {
+			return s.rule >> 8, id
+		}
+		return noRank, noToken
+	}
+	for rank = m.tokens[id].lastMerge; rank != 0; rank = m.merges[rank].previous {
+		if int(m.merges[rank].split) == split {
+			return rank, id
+		}
+	}
+	return noRank, noToken
+}
+
+// indexBytes finds the token of each byte. It returns a byte that valid text
+// can hold and that the model cannot spell, or -1.
+func (m *model) indexBytes() (missing int) {
+	missing = -1
+	for b := range 256 {
+		id := int32(noToken)
+		if m.byteLevel || b < utf8.RuneSelf {
+			id = m.id([]byte{byte(b)})
+		}
+		if id == noToken && !m.byteLevel {
+			id = m.id(fmt.Appendf(nil, "<0x%02X>", b))
+		}
+		m.byteIDs[b] = id
+		if id == noToken {
+			m.dropsSome = true
+			if b != 0xc0 && b != 0xc1 && b < 0xf5 {
+				missing = b
+			}
+		}
+	}
+	return missing
+}
+
+// fallbackByte reads a token of the form <0x0A>.
+func fallbackByte(token []byte) (byte, bool) {
+	if len(token) != 6 || string(token[:3]) != "<0x" || token[5] != '>' {
+		return 0, false
+	}
+	b, err := strconv.ParseUint(string(token[3:5]), 16, 8)
+	return byte(b), err == nil
+}
+
+// bytePairs records which bytes stand side by side in some merged token.
+// SentencePiece models merge a whole text at once, but no merge can cross any
+// other pair, so cutting there gives the same ids from pieces that recur.
+type bytePairs [1 << 16]bool
+
+func (m *model) indexPairs() {
+	m.joined = new(bytePairs)
+	for i := range m.joined {
+		m.joined[i] = !utf8.RuneStart(byte(i))
+	}
+	for _, t := range m.tokens {
+		for i := t.start + 1; t.lastMerge != 0 && i < t.end; i++ {
+			m.joined[uint16(m.text[i-1])<<8|uint16(m.text[i])] = true
+		}
+	}
+}
+
+func (p *bytePairs) scan(text []byte, i int) int {
+	pair := uint16(text[i])
+	for i++; i < len(text); i++ {
+		if pair = pair<<8 | uint16(text[i]); !p[pair] {
+			break
+		}
+	}
+	return i
+}

@@ -1,0 +1,79 @@
+package bpe
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkoukk/tiktoken-go"
+	tiktokenloader "github.com/pkoukk/tiktoken-go-loader"
+)
+
+// openAIEncodings holds what tiktoken-go knows of each encoding but does not export.
+var openAIEncodings = map[string]struct {
+	scan    scanner
+	special map[string]int32
+}{
+	tiktoken.MODEL_O200K_BASE: {scanO200k, map[string]int32{tiktoken.ENDOFTEXT: 199999, tiktoken.ENDOFPROMPT: 200018}},
+	tiktoken.MODEL_CL100K_BASE: {scanCL100k, map[string]int32{
+		tiktoken.ENDOFTEXT: 100257, tiktoken.FIM_PREFIX: 100258, tiktoken.FIM_MIDDLE: 100259,
+		tiktoken.FIM_SUFFIX: 100260, tiktoken.ENDOFPROMPT: 100276,
+	}},
+	tiktoken.MODEL_P50K_BASE: {scanGPT2, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
+	tiktoken.MODEL_R50K_BASE: {scanGPT2, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
+}
+
+// OpenAIEncodings returns the names that OpenAI accepts.
+func OpenAIEncodings() []string { return slices.Sorted(maps.Keys(openAIEncodings)) }
+
+// OpenAI loads an embedded encoding with its own special tokens. Each of added
+// that is not among those becomes a special token with the next free id.
+func OpenAI(name string, added ...string) (*Tokenizer, error) {
+	encoding, ok := openAIEncodings[name]
+	if !ok {
+		return nil, fmt.Errorf("there is no OpenAI encoding %q; there are %s", name, strings.Join(OpenAIEncodings(), ", "))
+	}
+	m, err := loadRanks(tiktokenloader.NewOfflineLoader(), name+".tiktoken")
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", name, err)
+	}
+	loadUnicode()
+	var tokens []AddedToken
+	next := int32(len(m.tokens))
+	for content, id := range encoding.special {
+		tokens = append(tokens, AddedToken{ID: id, Content: content, Special: true})
+		next = max(next, id+1)
+	}
+	for _, content := range added {
+		if !slices.ContainsFunc(tokens, func(t AddedToken) bool { return t.Content == content }) {
+			tokens = append(tokens, AddedToken{ID: next, Content: content, Special: true})
+			next++
+		}
+	}
+	t := &Tokenizer{model: m, splitters: []splitter{{scan: encoding.scan}}}
+	if err := t.setAdded(tokens); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// loadRanks builds a model in which a token's id is also the rank of every merge that makes it.
+func loadRanks(loader tiktoken.BpeLoader, file string) (*model, error) {
+	ranks, err := loader.LoadTiktokenBpe(file)
+	if err != nil {
+		return nil, err
+	}
+	m := &model{byteLevel: true, ignoreMerges: true, tokens: make([]token, len(ranks)), text: make([]byte, 0, 8*len(ranks))}
+	for text, rank := range ranks {
+		m.text = append(m.text, text...)
+		if err := m.define(rank, len(m.text)-len(text), false); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.index(func(id int32) uint32 { return uint32(id)<<8 | anySplit }); err != nil {
+		return nil, err
+	}
+	m.indexBytes()
+	return m, nil
+}

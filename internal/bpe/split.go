@@ -1,0 +1,69 @@
+package bpe
+
+import (
+	"bytes"
+	"iter"
+)
+
+// A splitter cuts text into pieces that are merged apart: with a scanner if it
+// has one, else around the matches of find.
+type splitter struct {
+	scan scanner
+
+	find     func(e *Encoder, dst []Span, text []byte) []Span
+	behavior string
+	invert   bool
+}
+
+// scanWhole is the scanner that does not cut.
+func scanWhole(text []byte, _ int) int { return len(text) }
+
+func findLiteral(literal string) func(*Encoder, []Span, []byte) []Span {
+	return func(_ *Encoder, dst []Span, text []byte) []Span {
+		for at := 0; ; {
+			i := bytes.Index(text[at:], view(literal))
+			if i < 0 {
+				return dst
+			}
+			at += i + len(literal)
+			dst = append(dst, Span{at - len(literal), at})
+		}
+	}
+}
+
+// behaviors tells, for each way to split, whether there is a cut between two
+// neighbours, given which of them are matches.
+var behaviors = map[string]func(left, right bool) bool{
+	"Isolated":           func(_, _ bool) bool { return true },
+	"Contiguous":         func(left, right bool) bool { return left != right },
+	"MergedWithPrevious": func(left, right bool) bool { return left || !right },
+	"MergedWithNext":     func(left, right bool) bool { return !left || right },
+}
+
+// pieces yields the pieces of a text of the given size and matches.
+func (s *splitter) pieces(matches []Span, size int) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		cuts := behaviors[s.behavior]
+		var piece Span
+		left := false
+		for len(matches) > 0 || piece.End < size {
+			end, isMatch := size, false
+			if len(matches) > 0 {
+				if end = matches[0].Start; end == piece.End {
+					end, isMatch, matches = matches[0].End, true, matches[1:]
+				}
+			}
+			right := isMatch != s.invert
+			if piece.Start < piece.End && cuts(left, right) {
+				if !yield(piece) {
+					return
+				}
+				piece.Start = piece.End
+			}
+			piece.End, left = end, right
+		}
+		if piece.Start < piece.End {
+			yield(piece)
+		}
+	}
+}

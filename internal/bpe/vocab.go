@@ -1,0 +1,200 @@
+package bpe
+
+import (
+	"bytes"
+	"slices"
+	"unicode/utf8"
+)
+
+// alphabet gives the byte that each character of a byte-level vocabulary stands
+// for, or -1. Printable bytes stand for themselves; the rest follow from U+0100.
+var alphabet = func() (bytes [0x144]int16) {
+	next := 0x100
+	for b := range int16(0x100) {
+		bytes[b] = b
+		if b <= ' ' || 0x7f <= b && b <= 0xa0 || b == 0xad {
+			bytes[b], bytes[next] = -1, b
+			next++
+		}
+	}
+	return bytes
+}()
+
+// appendUnspelled appends the bytes that spelled stands for in a byte-level
+// vocabulary, and reports whether all its characters are in the alphabet.
+func appendUnspelled(dst, spelled []byte) ([]byte, bool) {
+	for _, r := range string(spelled) {
+		if int(r) >= len(alphabet) || alphabet[r] < 0 {
+			return dst, false
+		}
+		dst = append(dst, byte(alphabet[r]))
+	}
+	return dst, true
+}
+
+// spelledID returns the id of a token as the vocabulary spells it, or noToken.
+func (m *model) spelledID(spelled string) int32 {
+	if !m.byteLevel {
+		return m.id(view(spelled))
+	}
+	if key, ok := appendUnspelled(nil, view(spelled)); ok {
+		return m.id(key)
+	}
+	if id, ok := m.foreign[spelled]; ok {
+		return id
+	}
+	return noToken
+}
+
+// A vocabReader fills a model from the vocab and merges of a tokenizer.json.
+type vocabReader struct {
+	*model
+	spelled []byte
+}
+
+// appendPlain is the quick way to read a token of a byte-level vocabulary. It
+// stops at the first byte that is not part of a character of the alphabet.
+func appendPlain(dst, data []byte, i int) ([]byte, int) {
+	for i+1 < len(data) {
+		b := data[i]
+		if plainASCII[b] {
+			dst, i = append(dst, b), i+1
+			continue
+		}
+		r := int(b&0x1f)<<6 | int(data[i+1]&0x3f)
+		if b-0xc2 > 3 || utf8.RuneStart(data[i+1]) || r >= len(alphabet) || alphabet[r] < 0 {
+			break
+		}
+		dst, i = append(dst, byte(alphabet[r])), i+2
+	}
+	return dst, i
+}
+
+var plainASCII = func() (plain [256]bool) {
+	for b := '!'; b <= '~'; b++ {
+		plain[b] = b != '"' && b != '\\'
+	}
+	return plain
+}()
+
+// appendToken reads a string and appends the bytes that it stands for. A
+// foreign token is appended as it is spelled.
+func (v *vocabReader) appendToken(dst []byte, c *cursor) (_ []byte, foreign bool) {
+	if v.byteLevel && c.peek() == '"' {
+		if out, end := appendPlain(dst, c.data, c.at+1); end < len(c.data) && c.data[end] == '"' {
+			c.at = end + 1
+			return out, false
+		}
+	}
+	v.spelled = c.appendString(v.spelled[:0])
+	return v.appendSpelled(dst, v.spelled)
+}
+
+func (v *vocabReader) appendSpelled(dst, spelled []byte) (_ []byte, foreign bool) {
+	if v.byteLevel {
+		if out, ok := appendUnspelled(dst, spelled); ok {
+			return out, false
+		}
+	}
+	return append(dst, spelled...), v.byteLevel
+}
+
+func (v *vocabReader) readVocab(c *cursor) {
+	if c.peek() == '[' {
+		c.fail("the vocabulary is a list, as in a Unigram model; only BPE is supported")
+	}
+	// Guesses from real files, to spare most of the copying.
+	rest := len(c.data) - c.at
+	v.text, v.tokens = make([]byte, 0, rest/8), make([]token, 0, min(rest/64, 1<<18))
+	for ok := c.open('{', '}'); ok; ok = c.more('}') {
+		var foreign bool
+		start := len(v.text)
+		v.text, foreign = v.appendToken(v.text, c)
+		c.expect(':')
+		if err := v.define(c.id(), start, foreign); err != nil {
+			c.fail("%w", err)
+		}
+	}
+	v.text = slices.Grow(v.text, 8) // For head.
+}
+
+func (v *vocabReader) readMerges(c *cursor) {
+	v.merges = make([]merge, 1, 1+max(v.count, (len(c.data)-c.at)/40))
+	var joined []byte
+	id := int32(0)
+	for ok := c.open('[', ']'); ok; ok = c.more(']') {
+		var split int
+		var foreign bool
+		if joined, split, foreign = v.readMerge(joined[:0], c); foreign || c.err != nil {
+			continue // No text is ever spelled so.
+		}
+		if id = v.mergedID(joined, id, c); id == noToken || split == 0 || split == len(joined) {
+			c.fail("the merge of %q and %q does not fit the vocabulary", joined[:split], joined[split:])
+			return
+		}
+		if !v.byteLevel {
+			_, left := fallbackByte(joined[:split])
+			if _, right := fallbackByte(joined[split:]); left || right {
+				c.fail("merges of fallback bytes, as in %q, are not supported", joined)
+			}
+		}
+		if len(v.merges) == maxMerges {
+			c.fail("more than the limit of %d merges", maxMerges)
+		}
+		v.addMerge(id, uint32(split))
+	}
+}
+
+// addMerge gives the next rank to a merge. As in `tokenizers`, the last mention
+// of a pair counts; the earlier is unlinked to keep the token's list short.
+func (v *vocabReader) addMerge(id int32, split uint32) {
+	last := &v.tokens[id].lastMerge
+	for link := last; *link != 0; link = &v.merges[*link].previous {
+		if v.merges[*link].split == split {
+			*link = v.merges[*link].previous
+			break
+		}
+	}
+	v.merges = append(v.merges, merge{split: split, previous: *last})
+	*last = uint32(len(v.merges) - 1)
+}
+
+// readMerge reads "a b" or ["a", "b"], and appends the bytes of both parts.
+func (v *vocabReader) readMerge(dst []byte, c *cursor) (joined []byte, split int, foreign bool) {
+	var leftForeign, rightForeign bool
+	if c.peek() == '[' {
+		c.at++
+		dst, leftForeign = v.appendToken(dst, c)
+		split = len(dst)
+		c.expect(',')
+		dst, rightForeign = v.appendToken(dst, c)
+		c.expect(']')
+		return dst, split, leftForeign || rightForeign
+	}
+	v.spelled = c.appendString(v.spelled[:0])
+	left, right, _ := bytes.Cut(v.spelled, []byte(" "))
+	dst, leftForeign = v.appendSpelled(dst, left)
+	split = len(dst)
+	dst, rightForeign = v.appendSpelled(dst, right)
+	return dst, split, leftForeign || rightForeign
+}
+
+// mergedID finds the token that a merge makes. Merges nearly always come in the
+// order of their tokens, so a look at the neighbours of the last one spares the table.
+func (v *vocabReader) mergedID(joined []byte, last int32, c *cursor) int32 {
+	end := last + 2
+	if len(v.merges) == 1 {
+		end = maxTokens
+	}
+	for id := last; id < min(end, int32(len(v.tokens))); id++ {
+		if bytes.Equal(v.bytes(id), joined) && !v.tokens[id].foreign {
+			return id
+		}
+	}
+	if v.table == nil {
+		if err := v.index(func(int32) uint32 { return 0 }); err != nil {
+			c.fail("%w", err)
+		}
+	}
+	return v.id(joined)
+}
