@@ -1,0 +1,135 @@
+package table
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/rollsift/rollsift/internal/natural"
+	"github.com/rollsift/rollsift/internal/textfile"
+)
+
+var (
+	shardExts = []string{".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"}
+	// sidecars lie beside shards and describe them.
+	sidecars  = []string{"dataset_info.json", "dataset_infos.json", "state.json", "manifest.json"}
+	shardName = regexp.MustCompile(`^(.*)-(\d+)-of-(\d+)\b`)
+)
+
+// Files lists the files that Read reads for path, in natural order. A folder
+// stands for the tables in its data/ folder if it has one, or else in itself.
+func Files(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	var files []string
+	switch {
+	case err == nil && !info.IsDir():
+		return []string{path}, nil
+	case err == nil:
+		files, err = folderShards(path)
+	case strings.ContainsAny(path, "*?[{"):
+		files, err = doublestar.FilepathGlob(path, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+		files = slices.DeleteFunc(files, isHidden)
+		if err == nil && len(files) == 0 {
+			err = fmt.Errorf("no file matches this pattern: %w", os.ErrNotExist)
+		}
+	}
+	if err == nil {
+		slices.SortFunc(files, natural.Compare)
+		err = checkComplete(files)
+	}
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	return files, nil
+}
+
+func isHidden(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, ".") || name == "__MACOSX"
+}
+
+func folderShards(dir string) ([]string, error) {
+	if info, err := os.Stat(filepath.Join(dir, "data")); err == nil && info.IsDir() {
+		dir = filepath.Join(dir, "data")
+	}
+	files, err := tablesUnder(dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("the folder holds no table (%s)", strings.Join(shardExts, ", "))
+	}
+	for _, file := range files {
+		if textfile.Ext(file) != textfile.Ext(files[0]) || splitOf(file) != splitOf(files[0]) {
+			return nil, fmt.Errorf("the folder holds tables that do not belong together, such as %s and %s; name one file, or a pattern such as %s",
+				files[0], file, filepath.Join(filepath.Dir(file), splitOf(file)+"*"+filepath.Ext(file)))
+		}
+	}
+	return files, nil
+}
+
+// splitOf returns the split that a file's name says it belongs to, if any.
+func splitOf(file string) string {
+	name := filepath.Base(file)
+	stem, _, _ := strings.Cut(name, ".")
+	for _, split := range []string{"train", "test", "eval", "validation", "dev"} {
+		if stem == split || strings.HasPrefix(stem, split+"-") || strings.HasPrefix(stem, split+"_") {
+			return split
+		}
+	}
+	return ""
+}
+
+// tablesUnder follows symbolic links, except those back to a parent.
+func tablesUnder(dir string, parents []os.FileInfo) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Stat(dir)
+	if err != nil || slices.ContainsFunc(parents, func(parent os.FileInfo) bool { return os.SameFile(parent, self) }) {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if isHidden(path) || slices.Contains(sidecars, entry.Name()) {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			below, err := tablesUnder(path, append(parents, self))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, below...)
+		} else if slices.Contains(shardExts, textfile.Ext(path)) { // a broken link fails when it is read
+			files = append(files, path)
+		}
+	}
+	return files, nil
+}
+
+// checkComplete refuses a part of a set of shards named like test-00001-of-00003.
+func checkComplete(files []string) error {
+	found := map[string][]string{}
+	for _, file := range files {
+		if m := shardName.FindStringSubmatch(filepath.Base(file)); m != nil {
+			set := filepath.Join(filepath.Dir(file), m[1]+"-*-of-"+m[3])
+			found[set] = append(found[set], file)
+		}
+	}
+	for _, set := range slices.Sorted(maps.Keys(found)) {
+		want, _ := strconv.Atoi(set[strings.LastIndexByte(set, '-')+1:])
+		if len(found[set]) < want {
+			return fmt.Errorf("only %d of the %d shards %s are here; download the rest", len(found[set]), want, set)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/rollsift/rollsift/internal/pyjson"
+	"github.com/rollsift/rollsift/internal/textfile"
+)
+
+// wrappers are the keys under which an object may hold its list of rows.
+var wrappers = []string{"tasks", "task_names", "task_ids", "instances", "instance_ids", "data", "rows", "items", "records", "examples"}
+
+// readJSON goes by content, since `datasets` writes JSONL into files named .json.
+func readJSON(file string, text *textfile.Reader, opts Options, emit emitter) error {
+	number := 0
+	next := func() (Row, error) {
+		for {
+			line, err := text.ReadLine(textfile.MaxRecord)
+			number++
+			row := lineOf(file, number)
+			// Files joined end to end have byte-order marks in the middle.
+			row.JSON = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+			if err != nil || len(row.JSON) > 0 {
+				return row, err
+			}
+		}
+	}
+	var pending []Row
+	row, err := next()
+	if err == nil {
+		first := row
+		pending = append(pending, first)
+		row, err = next()
+		isLines := isLinesExt(textfile.Ext(file)) && string(first.JSON) != "{" ||
+			!errors.Is(err, io.EOF) && pyjson.Validate(string(first.JSON)) == nil
+		if first.JSON[0] == '[' || !isLines {
+			return readDocument(file, opts, emit)
+		}
+	}
+	if len(pending) > 0 && !emit(checkedLine(pending[0])) {
+		return nil
+	}
+	for ; err == nil; row, err = next() {
+		if !emit(checkedLine(row)) {
+			return nil
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return row.errorf("%w", err)
+}
+
+func checkedLine(row Row) (Row, error) {
+	if err := checkJSON(row.JSON, row); err != nil {
+		row.JSON = nil
+		return row, err
+	}
+	return asObject(row)
+}
+
+func checkJSON(text []byte, place Row) error {
+	if err := pyjson.Validate(string(text)); err != nil {
+		return place.errorf("not valid JSON (%w); if the file was cut short, copy it again", err)
+	}
+	return checkText(text, lineOf(place.File, max(place.Number, 1)))
+}
+
+// asObject wraps a bare name, and refuses what is neither that nor an object.
+func asObject(row Row) (Row, error) {
+	switch c := row.JSON[0]; {
+	case c == '{':
+		return row, nil
+	case c == '"', c == '-', '0' <= c && c <= '9':
+		row.JSON = fmt.Appendf(nil, `{%q:%s}`, KeyColumn, row.JSON)
+		return row, nil
+	}
+	err := row.errorf("a row must be an object or a name, not %.40q", row.JSON)
+	row.JSON = nil
+	return row, err
+}
+
+func readDocument(file string, opts Options, emit emitter) error {
+	text, err := textfile.ReadFile(file, textfile.MaxRecord)
+	if err != nil {
+		return fileError(file, err)
+	}
+	if err := checkJSON(text, Row{File: file}); err != nil {
+		return err
+	}
+	rows, err := documentRows(gjson.ParseBytes(bytes.TrimSpace(text)), opts.Keys)
+	if err != nil {
+		return fileError(file, err)
+	}
+	for i, text := range rows {
+		if !emit(asObject(Row{JSON: []byte(text), File: file, Number: i + 1})) {
+			break
+		}
+	}
+	return nil
+}
+
+func documentRows(doc gjson.Result, keys []string) ([]string, error) {
+	var rows []string
+	if doc.IsArray() {
+		for _, item := range doc.ForEach {
+			rows = append(rows, item.Raw)
+		}
+		return rows, nil
+	}
+	if !doc.IsObject() {
+		return []string{doc.Raw}, nil
+	}
+	var (
+		lists, keyed []string
+		list         gjson.Result
+		allObjects   = true
+	)
+	for key, value := range doc.ForEach {
+		allObjects = allObjects && value.IsObject()
+		if value.IsArray() {
+			lists, list = append(lists, key.Str), value
+		}
+		if named(key.Str, keys) {
+			keyed = append(keyed, key.Str)
+		}
+	}
+	switch {
+	case len(lists) == 1 && slices.Contains(wrappers, lists[0]):
+		return documentRows(list, keys)
+	case keys == nil && !allObjects:
+		return []string{doc.Raw}, nil
+	case len(keyed) > 0:
+		return nil, fmt.Errorf(`the file is one object with the key %q, not a list of rows; write [{…}, {…}] (in pandas, orient="records")`, keyed[0])
+	case len(lists) > 0:
+		return nil, fmt.Errorf("cannot tell whether the keys %.80q name rows or lists of rows; save the one list that you mean, as [{…}, {…}]", strings.Join(lists, ", "))
+	}
+	for key, value := range doc.ForEach {
+		members := `,"value":` + value.Raw + "}"
+		if value.IsObject() {
+			if members = strings.TrimSpace(value.Raw[1:]); members != "}" {
+				members = "," + members
+			}
+		}
+		rows = append(rows, fmt.Sprintf(`{%q:%s%s`, KeyColumn, key.Raw, members))
+	}
+	return rows, nil
+}

@@ -1,0 +1,173 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+var errColumnsDisagree = errors.New("its columns differ in length")
+
+func readParquet(file string, opts Options, emit emitter) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return fileError(file, err)
+	}
+	defer f.Close()
+	var rows *parquetRows
+	err = guard(func() (err error) {
+		rows, err = openParquet(f, opts.Columns)
+		return err
+	})
+	for number := 1; err == nil; number++ {
+		row := Row{File: file, Number: number}
+		err = guard(func() (err error) {
+			row.JSON, err = rows.next()
+			return err
+		})
+		if err == nil && (row.JSON == nil || !emit(row, nil)) {
+			rows.closeGroup()
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: not a readable Parquet file (%w); if it was cut short or damaged, copy or download it again", file, err)
+}
+
+// guard turns into errors the panics that parquet-go raises on damaged files.
+func guard(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return do()
+}
+
+// parquetRows puts a file's rows together from its columns, a page at a time.
+type parquetRows struct {
+	root     *node
+	groups   []parquet.RowGroup // those still to come
+	left     int64              // rows in the current group
+	lastSize int
+}
+
+func openParquet(f *os.File, columns []string) (*parquetRows, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	file, err := parquet.OpenFile(f, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, err
+	}
+	schema := schemaReader{elements: file.Metadata().Schema}
+	root, err := schema.node(0, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	wanted := slices.DeleteFunc(slices.Clone(root.children), func(n *node) bool { return !named(n.Name, columns) })
+	if len(wanted) > 0 { // else all, so that the caller can say which columns there are
+		root.setChildren(wanted)
+	}
+	var total int64
+	for _, group := range file.RowGroups() {
+		total += group.NumRows()
+	}
+	if total != file.NumRows() {
+		return nil, fmt.Errorf("its row groups hold %d rows, not %d", total, file.NumRows())
+	}
+	return &parquetRows{root: root, groups: file.RowGroups()}, nil
+}
+
+// next returns nil after the last row.
+func (p *parquetRows) next() ([]byte, error) {
+	for p.left <= 0 {
+		if slices.ContainsFunc(p.root.leaves, func(c *cursor) bool { return c.pages != nil && c.more() }) {
+			return nil, errColumnsDisagree
+		}
+		if err := p.err(); err != nil {
+			return nil, err
+		}
+		p.closeGroup()
+		if len(p.groups) == 0 {
+			return nil, nil
+		}
+		for _, leaf := range p.root.leaves {
+			leaf.pages = p.groups[0].ColumnChunks()[leaf.column].Pages()
+		}
+		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
+	}
+	p.left--
+	row, err := p.root.appendObject(make([]byte, 0, p.lastSize))
+	p.lastSize = min(len(row), 1<<20)
+	if readErr := p.err(); readErr != nil {
+		return nil, readErr
+	}
+	return row, err
+}
+
+func (p *parquetRows) err() error {
+	for _, leaf := range p.root.leaves {
+		if leaf.err != nil {
+			return leaf.err
+		}
+	}
+	return nil
+}
+
+func (p *parquetRows) closeGroup() {
+	for _, leaf := range p.root.leaves {
+		if leaf.pages != nil {
+			parquet.Release(leaf.page)
+			leaf.pages.Close()
+			*leaf = cursor{column: leaf.column, buffer: leaf.buffer}
+		}
+	}
+}
+
+// A cursor walks the values of one leaf column in one row group.
+type cursor struct {
+	column  int
+	pages   parquet.Pages
+	page    parquet.Page
+	values  parquet.ValueReader
+	buffer  []parquet.Value
+	pending []parquet.Value // valid until the next page is read
+	err     error
+}
+
+// more reports whether pending holds a value, reading on if need be.
+func (c *cursor) more() bool {
+	for len(c.pending) == 0 && c.err == nil {
+		if c.values == nil {
+			parquet.Release(c.page)
+			c.page = nil
+			page, err := c.pages.ReadPage()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					c.err = err
+				}
+				return false
+			}
+			c.page, c.values = page, page.Values()
+		}
+		if c.buffer == nil {
+			c.buffer = make([]parquet.Value, 256)
+		}
+		n, err := c.values.ReadValues(c.buffer)
+		c.pending = c.buffer[:n]
+		switch {
+		case errors.Is(err, io.EOF):
+			c.values = nil
+		case err != nil:
+			c.err = err
+		case n == 0:
+			c.err = io.ErrNoProgress
+		}
+	}
+	return c.err == nil
+}

@@ -1,0 +1,198 @@
+// Package tasks reads catalogs, the lists of each split's tasks, and holds the
+// one rule for what is held out.
+//
+// It fails closed: a catalog that is missing, empty, partly read or open to two
+// readings is an error, since a task that is overlooked would leak unseen.
+package tasks
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/table"
+)
+
+// None, as a Source's BackingDataset, says that its tasks are built on no dataset.
+const None = "none"
+
+// A Source says where a split's catalog is and how to read it.
+type Source struct {
+	Path           string `yaml:"path" json:"path" doc:"A Harbor folder; a CSV, TSV, JSON, JSONL or Parquet table; a folder or glob of shards; or a list of names."`
+	Fields         Fields `yaml:"fields" json:"fields,omitzero" doc:"Columns to read, where they do not have their usual names."`
+	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"A backing dataset for every task, or none to match the tasks by name and text alone."`
+	Sort           bool   `yaml:"sort" json:"sort,omitempty" doc:"Number the tasks by sorted name, as Harbor does, instead of by row."`
+}
+
+// Fields name a catalog's columns. A dotted path reaches into a nested column
+// or a task.toml. A field left empty is found by its usual names.
+type Fields struct {
+	Name           string `yaml:"name" json:"name,omitempty" doc:"Column of task names."`
+	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"Column of backing datasets, one or a list per task."`
+	Question       string `yaml:"question" json:"question,omitempty" doc:"Column of questions."`
+	Answer         string `yaml:"answer" json:"answer,omitempty" doc:"Column of answers."`
+	Files          string `yaml:"files" json:"files,omitempty" doc:"Column of input file names."`
+	FileHashes     string `yaml:"file_hashes" json:"file_hashes,omitempty" doc:"Column of input file hashes: a list in the order of the files, or a map from name to hash."`
+}
+
+// A Task is one problem in a catalog.
+type Task struct {
+	Name string
+	// BackingDatasets are spelled as Normalize gives them.
+	BackingDatasets  []string
+	Question, Answer string
+	Files            []string
+	// FileHashes are those that the catalog states. See also Catalog.FileHashes.
+	FileHashes []FileHash
+	// Row is the task's position in its source, from 0. It is its index too, unless the source is sorted.
+	Row int
+
+	otherName string // a task.toml's own name, which Harbor gives its trials
+	place     string
+}
+
+// A FileHash identifies the content of an input file.
+type FileHash struct {
+	Name string // may be empty
+	Hash string // in lower case, without a prefix such as "sha256:"
+}
+
+// A Catalog is a split's tasks. It is safe for concurrent use, and must not be changed.
+type Catalog struct {
+	Name   string
+	Source Source
+	// Tasks are in index order.
+	Tasks []Task
+	// Hash is a SHA-256 of the tasks as read, the same however the file was saved.
+	Hash string
+	// HarborDir holds the tasks' folders. It is empty for a table.
+	HarborDir string
+}
+
+// Read reads the catalog of the split called name.
+func Read(name string, source Source) (*Catalog, error) {
+	c := &Catalog{Name: name, Source: source}
+	err := c.read()
+	switch {
+	case err == nil:
+		return c, nil
+	case errors.Is(err, table.ErrNoHeader):
+		err = fmt.Errorf("%w; add a header line such as task_name,backing_dataset, or name the column in fields.name", err)
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("%w; check the path", err)
+	}
+	return nil, fmt.Errorf("split %q: %w", name, err)
+}
+
+func (c *Catalog) read() (err error) {
+	if c.Source.Path == "" {
+		return errors.New("no path is given for its catalog")
+	}
+	if c.hasNoDatasets() && c.Source.Fields.BackingDataset != "" {
+		return errors.New("backing_dataset: none contradicts fields.backing_dataset; remove one")
+	}
+	if c.HarborDir, err = harborDir(c.Source.Path); err != nil {
+		return err
+	}
+	columns := newColumns(c.Source)
+	seen := map[string]string{}
+	for rec, err := range c.records(columns.wanted()) {
+		if err != nil {
+			return err
+		}
+		task, err := columns.task(rec)
+		if err != nil {
+			return fmt.Errorf("%s: %w", rec.place, err)
+		}
+		if first, twice := seen[nameKey(task.Name)]; twice {
+			return fmt.Errorf("%s: the task %q is already listed at %s; give each task one row, with a list if it has several backing datasets", rec.place, task.Name, first)
+		}
+		seen[nameKey(task.Name)] = rec.place
+		task.Row, task.place = len(c.Tasks), rec.place
+		c.Tasks = append(c.Tasks, task)
+	}
+	if len(c.Tasks) == 0 {
+		return fmt.Errorf("%s lists no tasks; fill it, or remove the split", c.Source.Path)
+	}
+	if err := columns.checkFound(c.hasColumn); err != nil {
+		return fmt.Errorf("%s: %w", c.Source.Path, err)
+	}
+	if c.Source.Sort {
+		slices.SortFunc(c.Tasks, func(a, b Task) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	sum := sha256.New()
+	if err := json.NewEncoder(sum).Encode(c.Tasks); err != nil {
+		return err
+	}
+	c.Hash = hex.EncodeToString(sum.Sum(nil))
+	return nil
+}
+
+func (c *Catalog) hasNoDatasets() bool { return isNone(c.Source.BackingDataset) }
+
+func isNone(value string) bool { return strings.EqualFold(strings.TrimSpace(value), None) }
+
+// records yields the catalog's entries in the source's order, with at least the columns given.
+func (c *Catalog) records(columns []string) iter.Seq2[record, error] {
+	if c.HarborDir != "" {
+		return harborRecords(c.HarborDir, c.Source.Path)
+	}
+	return func(yield func(record, error) bool) {
+		for row, err := range table.Read(c.Source.Path, table.Options{Columns: columns, Keys: c.Source.NameColumns()}) {
+			if !yield(newRecord(row.JSON, row.Place()), err) {
+				return
+			}
+		}
+	}
+}
+
+// hasColumn returns the names of the first record's columns, and whether name is among them.
+func (c *Catalog) hasColumn(name string) (columns []string, found bool) {
+	for rec := range c.records(nil) {
+		return rec.columnNames(), len(rec.get(name)) > 0
+	}
+	return nil, false
+}
+
+// Column reads one more column, or dotted path, as text in index order.
+func (c *Catalog) Column(name string) ([]string, error) {
+	var (
+		byRow []string
+		found bool
+	)
+	for rec, err := range c.records(topColumns(name)) {
+		if err != nil {
+			return nil, err
+		}
+		values := rec.get(name)
+		found = found || len(values) > 0
+		byRow = append(byRow, firstText(values))
+	}
+	if !found {
+		columns, _ := c.hasColumn(name)
+		return nil, fmt.Errorf("%s has no column %q; it has %s", c.Source.Path, name, quoted(columns))
+	}
+	if len(byRow) != len(c.Tasks) {
+		return nil, fmt.Errorf("%s changed while it was being read; try again", c.Source.Path)
+	}
+	values := make([]string, len(c.Tasks))
+	for i, task := range c.Tasks {
+		values[i] = byRow[task.Row]
+	}
+	return values, nil
+}
+
+func quoted(names []string) string {
+	list := make([]string, len(names))
+	for i, name := range names {
+		list[i] = fmt.Sprintf("%q", name)
+	}
+	return strings.Join(list, ", ")
+}

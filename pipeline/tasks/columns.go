@@ -1,0 +1,215 @@
+package tasks
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/table"
+)
+
+// The usual names of columns. A loose name counts only where no plain one is present.
+var (
+	plainNames    = usual("task_name", "task_dir", "instance_id", "task_id", "problem_id")
+	looseNames    = usual("name", "task", "id", "uuid", table.KeyColumn)
+	plainDatasets = usual("backing_dataset", "backing_datasets", "kaggle_dataset_name", "kaggle_dataset", "kaggle", "repo", "repository", "repo_name", "repo_url")
+	looseDatasets = usual("dataset", "datasets", "dataset_name", "source_dataset")
+	questions     = usual("question", "problem_statement", "instruction", "prompt", "problem", "query", "description")
+	answers       = usual("answer", "gold_answer", "expected_answer", "final_answer", "ground_truth")
+	fileLists     = usual("files", "file_names", "input_files", "files_used", "file_name", "file")
+	hashLists     = usual("file_hashes", "file_hash", "sha256")
+)
+
+// spreadsheetNumber is what a spreadsheet makes of a long number, such as 1.23457E+11.
+var spreadsheetNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d\d$`)
+
+// usualNames lists a column's names, the likeliest first.
+type usualNames struct{ spelled, folded []string }
+
+func usual(names ...string) usualNames {
+	u := usualNames{spelled: names}
+	for _, name := range names {
+		u.folded = append(u.folded, table.Fold(name))
+	}
+	return u
+}
+
+func (u usualNames) in(rec record) (found []cell) {
+	for _, name := range u.folded {
+		for _, c := range rec.cells {
+			if c.folded == name {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+// NameColumns returns the columns in which the source's task names are looked for.
+func (s Source) NameColumns() []string {
+	if s.Fields.Name != "" {
+		return topColumns(s.Fields.Name)
+	}
+	return slices.Concat(plainNames.spelled, slices.DeleteFunc(slices.Clone(looseNames.spelled), func(name string) bool { return name == table.KeyColumn }))
+}
+
+// columns makes tasks of one catalog's records.
+type columns struct {
+	source     Source
+	found      map[string]bool // which of the user's fields some record had
+	nameColumn string          // that of the first record, folded
+}
+
+func newColumns(source Source) *columns { return &columns{source: source, found: map[string]bool{}} }
+
+func (c *columns) given() []string {
+	f := c.source.Fields
+	return slices.DeleteFunc([]string{f.Name, f.BackingDataset, f.Question, f.Answer, f.Files, f.FileHashes}, func(path string) bool { return path == "" })
+}
+
+// wanted lists the top-level columns that a task may be made from.
+func (c *columns) wanted() []string {
+	wanted := []string{"metadata"}
+	for _, u := range []usualNames{plainNames, looseNames, plainDatasets, looseDatasets, questions, answers, fileLists, hashLists} {
+		wanted = append(wanted, u.spelled...)
+	}
+	for _, path := range c.given() {
+		wanted = append(wanted, topColumns(path)...)
+	}
+	return wanted
+}
+
+// checkFound refuses settings that do not fit the catalog's columns.
+func (c *columns) checkFound(has func(string) ([]string, bool)) error {
+	for _, path := range c.given() {
+		if !c.found[path] {
+			names, _ := has(path)
+			return fmt.Errorf("fields names the column %q, but there are only %s", path, quoted(names))
+		}
+	}
+	if value := c.source.BackingDataset; value != "" && !isNone(value) {
+		if _, isColumn := has(value); isColumn {
+			return fmt.Errorf("backing_dataset is one value for every task, but %q is a column; write fields: {backing_dataset: %q}", value, value)
+		}
+	}
+	return nil
+}
+
+// find returns the cells at the path that the user gave, or else under the usual names.
+func (c *columns) find(rec record, path string, names usualNames) []cell {
+	if path == "" {
+		return names.in(rec)
+	}
+	cells := rec.get(path)
+	c.found[path] = c.found[path] || len(cells) > 0
+	return cells
+}
+
+func (c *columns) task(rec record) (task Task, err error) {
+	fields := c.source.Fields
+	if task.Name, err = c.name(rec); err != nil {
+		return task, err
+	}
+	if task.BackingDatasets, err = c.backingDatasets(rec, task.Name); err != nil {
+		return task, err
+	}
+	task.Question = firstText(c.find(rec, fields.Question, questions))
+	task.Answer = firstText(c.find(rec, fields.Answer, answers))
+	// A column that only happens to have a usual name for files may hold anything.
+	if cells := c.find(rec, fields.Files, fileLists); len(cells) > 0 {
+		if task.Files, err = items(cells[0].value); err != nil && fields.Files != "" {
+			return task, fmt.Errorf("the column %q %w", cells[0].name, err)
+		}
+	}
+	if cells := c.find(rec, fields.FileHashes, hashLists); len(cells) > 0 {
+		if task.FileHashes, err = fileHashes(cells[0].value, task.Files); err != nil {
+			return task, fmt.Errorf("the column %q %w", cells[0].name, err)
+		}
+	}
+	if rec.folder != "" {
+		completeFromHarbor(&task, rec, fields)
+	}
+	return task, nil
+}
+
+func (c *columns) name(rec record) (string, error) {
+	if rec.folder != "" && c.source.Fields.Name == "" {
+		return rec.folder, nil
+	}
+	cells := c.nameCells(rec)
+	if len(cells) == 0 {
+		return "", fmt.Errorf("found no task name among the columns %s; name its column in fields.name", quoted(rec.columnNames()))
+	}
+	first := cells[0]
+	name := text(first.value)
+	if c.nameColumn == "" {
+		c.nameColumn = first.folded
+	}
+	switch {
+	case first.folded != c.nameColumn && (slices.Contains(looseNames.folded, first.folded) || slices.Contains(looseNames.folded, c.nameColumn)):
+		return "", fmt.Errorf("the task's name is in %q here but in another column above; use one column throughout", first.name)
+	case name == "":
+		return "", fmt.Errorf("the task has no name in the column %q; fill it in or remove the row", first.name)
+	case first.value.IsObject() || first.value.IsArray() || strings.ContainsAny(name, "\n\t"):
+		return "", fmt.Errorf("%.60q in the column %q is not a task's name; name the right column in fields.name", name, first.name)
+	case strings.ContainsRune(name, '\ufffd'):
+		return "", errors.New("the task's name has lost characters to a wrong encoding; export the catalog again as UTF-8")
+	case spreadsheetNumber.MatchString(name):
+		return "", fmt.Errorf("the name %q looks like a number that a spreadsheet has rounded; export the column as text", name)
+	}
+	for _, other := range cells[1:] {
+		if otherName := text(other.value); otherName != "" && !sameTask(name, otherName) {
+			return "", fmt.Errorf("both %q (%.60q) and %q (%.60q) could be the task's name; set fields.name to the column that the rollouts use",
+				first.name, name, other.name, otherName)
+		}
+	}
+	return name, nil
+}
+
+// nameCells returns the cells with an equal claim to be the task's name.
+func (c *columns) nameCells(rec record) []cell {
+	if c.source.Fields.Name != "" {
+		return c.find(rec, c.source.Fields.Name, usualNames{})
+	}
+	nested := func(c cell) bool { return c.nested }
+	plain := plainNames.in(rec)
+	if top := slices.DeleteFunc(slices.Clone(plain), nested); len(top) > 0 {
+		if top[0].folded == "taskdir" { // a Harbor manifest: its other ids are those of the tasks' source
+			return top[:1]
+		}
+		return top
+	}
+	return append(plain, slices.DeleteFunc(looseNames.in(rec), nested)...)
+}
+
+// backingDatasets gathers from every column that names some: a task can have
+// several, and one too many is the safe mistake.
+func (c *columns) backingDatasets(rec record, name string) ([]string, error) {
+	if isNone(c.source.BackingDataset) {
+		return nil, nil
+	}
+	datasets, err := datasetsIn(c.find(rec, c.source.Fields.BackingDataset, plainDatasets))
+	datasets = addDatasets(datasets, c.source.BackingDataset)
+	if err != nil || len(datasets) > 0 || c.source.Fields.BackingDataset != "" {
+		return datasets, err
+	}
+	repository := Repository(name)
+	// Beside a SWE-bench id or a plainer column, "dataset" is the benchmark's name.
+	if (repository == "" || c.nameColumn != "instanceid") && len(plainDatasets.in(rec)) == 0 {
+		datasets, err = datasetsIn(looseDatasets.in(rec))
+	}
+	return addDatasets(datasets, repository), err
+}
+
+func datasetsIn(cells []cell) (datasets []string, err error) {
+	for _, c := range cells {
+		list, err := items(c.value)
+		if err != nil {
+			return nil, fmt.Errorf("the column %q %w", c.name, err)
+		}
+		datasets = addDatasets(datasets, list...)
+	}
+	return datasets, nil
+}

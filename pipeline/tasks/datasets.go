@@ -1,0 +1,91 @@
+package tasks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	// knownSite is the address of a site that names things owner/name, up to the owner.
+	knownSite = regexp.MustCompile(`^(?:(?:[a-z+]+://)?(?:[^/@]+@)?(?:www\.)?(?:kaggle\.com|github\.com|huggingface\.co|hf\.co|bitbucket\.org|codeberg\.org)[/:]|(?:hf|kaggle|github):(?://)?)(datasets/|competitions/|c/)?`)
+	// otherSite is any other web or Git address, up to its path.
+	otherSite = regexp.MustCompile(`^(?:(?:git\+)?(?:https?|ssh|git)://(?:[^/@]+@)?(?:www\.)?([^/]+)/?|git@([^/:]+):|(gitlab\.com)/)`)
+	// sweBenchID is owner__name-1234.
+	sweBenchID = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9.-]*)__([\w.-]+)-\d+$`)
+)
+
+// Normalize spells a backing dataset in the way in which it is compared: in
+// lower case, without surrounding space, a URL prefix or ".git".
+func Normalize(dataset string) string {
+	for {
+		shorter := normalizeOnce(dataset)
+		if shorter == dataset {
+			return dataset
+		}
+		dataset = shorter
+	}
+}
+
+func normalizeOnce(s string) string {
+	s = strings.Trim(trim(norm.NFC.String(strings.ToLower(s))), `/"'`)
+	if !strings.ContainsAny(s, ".:") {
+		return s
+	}
+	if m := knownSite.FindStringSubmatch(s); m != nil {
+		s = s[len(m[0]):]
+		if end := strings.IndexAny(s, "?#@"); end >= 0 {
+			s = s[:end]
+		}
+		keep := 2 // what follows owner/name is a page of it, such as /tree/main
+		if m[1] == "competitions/" || m[1] == "c/" {
+			keep = 1
+		}
+		parts := strings.Split(s, "/")
+		s = strings.Join(parts[:min(keep, len(parts))], "/")
+	} else if m := otherSite.FindStringSubmatch(s); m != nil {
+		// A path of one part, such as /data, says too little without its host.
+		if s = s[len(m[0]):]; !strings.Contains(s, "/") {
+			s = m[1] + m[2] + "/" + s
+		}
+	}
+	return strings.TrimSuffix(s, ".git")
+}
+
+// isPlaceholder reports whether a lower-case value is a way of writing "no value".
+func isPlaceholder(s string) bool {
+	switch s {
+	case "", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nil", "null", `\n`, None, "unknown", "tbd", "#ref!", "#value!":
+		return true
+	}
+	return false
+}
+
+// addDatasets appends those of values that are new, normalized. Every value is
+// split in the same way, wherever it came from, so that equal values always meet.
+func addDatasets(datasets []string, values ...string) []string {
+	for _, value := range values {
+		for _, part := range separated(value) {
+			if dataset := Normalize(part); !isPlaceholder(dataset) && !slices.Contains(datasets, dataset) {
+				datasets = append(datasets, dataset)
+			}
+		}
+	}
+	return datasets
+}
+
+// Repository returns the owner/name in a SWE-bench id such as
+// astropy__astropy-12907, and "" for any other task name.
+func Repository(taskName string) string {
+	if !strings.Contains(taskName, "__") {
+		return ""
+	}
+	forms := nameForms(taskName)
+	m := sweBenchID.FindStringSubmatch(forms[len(forms)-1])
+	if m == nil {
+		return ""
+	}
+	return m[1] + "/" + m[2]
+}

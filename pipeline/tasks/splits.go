@@ -1,0 +1,178 @@
+package tasks
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Train names the split that is trained on. Every other split is held out.
+const Train = "train"
+
+// splitName keeps a split's name fit to be part of a file's name.
+var splitName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+
+// CheckSplitName reports why name cannot be that of a split, if it cannot.
+func CheckSplitName(name string) error {
+	switch {
+	case !splitName.MatchString(name):
+		return fmt.Errorf("%q cannot name a split, since it becomes part of a file's name; use letters, digits, _ and -", name)
+	case strings.EqualFold(name, Retry):
+		return fmt.Errorf("no split may be called %q, since %s has another meaning; rename it", name, IndexFile(Retry))
+	case strings.EqualFold(name, Train) && name != Train:
+		return fmt.Errorf("the split %q would be held out; write %q for the training split", name, Train)
+	}
+	return nil
+}
+
+// Splits joins task names to the catalogs that list them. It is safe for concurrent use.
+type Splits struct {
+	catalogs []*Catalog
+	byName   map[string][]Match // by the name as listed
+	bySuffix map[string][]Match // by that name without one or more of its prefixes
+}
+
+// A Match is a task in a catalog.
+type Match struct {
+	Catalog *Catalog
+	Index   int
+}
+
+// Task returns the task that was matched.
+func (m Match) Task() *Task { return &m.Catalog.Tasks[m.Index] }
+
+// NewSplits indexes catalogs, which may be none. It refuses a held-out task
+// with no backing dataset, unless its source says None.
+func NewSplits(catalogs ...*Catalog) (*Splits, error) {
+	s := &Splits{byName: map[string][]Match{}, bySuffix: map[string][]Match{}}
+	var errs []error
+	for _, c := range catalogs {
+		errs = append(errs, CheckSplitName(c.Name))
+		if slices.ContainsFunc(s.catalogs, func(other *Catalog) bool { return strings.EqualFold(other.Name, c.Name) }) {
+			errs = append(errs, fmt.Errorf("two splits are called %q; rename one", c.Name))
+		}
+		if c.Name != Train {
+			errs = append(errs, c.CheckBacked())
+		}
+		s.add(c)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// CheckBacked reports a catalog that cannot be held out by backing dataset.
+func (c *Catalog) CheckBacked() error {
+	if len(c.Tasks) == 0 {
+		return fmt.Errorf("split %q lists no tasks; fill it, or remove the split", c.Name)
+	}
+	var bare []Task
+	for _, task := range c.Tasks {
+		if len(task.BackingDatasets) == 0 && !c.hasNoDatasets() {
+			bare = append(bare, task)
+		}
+	}
+	switch len(bare) {
+	case 0:
+		return nil
+	case len(c.Tasks):
+		return fmt.Errorf("split %q: %s: no task has a backing dataset; name its column in fields.backing_dataset, "+
+			"or set backing_dataset: none to match these tasks by name and text alone", c.Name, c.Source.Path)
+	}
+	return fmt.Errorf("split %q: %s: the task %q has no backing dataset (%d of %d have none), so what it leaks cannot be checked; "+
+		"fill it in, with the task's own name if it shares its data with no other", c.Name, bare[0].place, bare[0].Name, len(bare), len(c.Tasks))
+}
+
+func (s *Splits) add(c *Catalog) {
+	s.catalogs = append(s.catalogs, c)
+	otherNames := map[string]int{}
+	for _, task := range c.Tasks {
+		otherNames[task.otherName]++
+	}
+	for i, task := range c.Tasks {
+		s.index(task.Name, Match{c, i})
+		// A name copied from task to task with a template identifies none of them.
+		if task.otherName != "" && otherNames[task.otherName] == 1 && !sameTask(task.Name, task.otherName) {
+			s.index(task.otherName, Match{c, i})
+		}
+	}
+}
+
+func (s *Splits) index(name string, match Match) {
+	forms := nameForms(name)
+	s.byName[forms[0]] = append(s.byName[forms[0]], match)
+	for _, suffix := range forms[1:] {
+		s.bySuffix[suffix] = append(s.bySuffix[suffix], match)
+	}
+}
+
+// All returns the catalogs in the order given.
+func (s *Splits) All() []*Catalog { return slices.Clone(s.catalogs) }
+
+// Catalog returns the split called name, or nil.
+func (s *Splits) Catalog(name string) *Catalog {
+	for _, c := range s.catalogs {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Train returns the training split, or nil.
+func (s *Splits) Train() *Catalog { return s.Catalog(Train) }
+
+// HeldOut returns every other split, in the order given.
+func (s *Splits) HeldOut() []*Catalog {
+	return slices.DeleteFunc(s.All(), func(c *Catalog) bool { return c.Name == Train })
+}
+
+// Find returns the tasks that name may stand for, exact matches first. A name
+// with an org/ or alias:: prefix also matches the bare name, on either side;
+// two different prefixes never match.
+func (s *Splits) Find(name string) []Match {
+	forms := nameForms(name)
+	var matches []Match
+	for _, form := range forms {
+		matches = append(matches, s.byName[form]...)
+	}
+	return append(matches, s.bySuffix[forms[0]]...)
+}
+
+// BackingDatasets returns, normalized, the catalogs' backing datasets for the
+// task called name together with those that a reader found.
+func (s *Splits) BackingDatasets(name string, found []string) []string {
+	return backingDatasets(s.Find(name), found)
+}
+
+func backingDatasets(matches []Match, found []string) []string {
+	var datasets []string
+	for _, match := range matches {
+		datasets = addDatasets(datasets, match.Task().BackingDatasets...)
+	}
+	return addDatasets(datasets, found...)
+}
+
+// nameKey evens out the two ways of writing an accent, which differ between file systems.
+func nameKey(name string) string { return norm.NFC.String(strings.TrimRight(trim(name), "/")) }
+
+// nameForms returns name, then name with one prefix after another taken off.
+func nameForms(name string) []string {
+	name = nameKey(name)
+	forms := []string{name}
+	for i := 1; i < len(name); i++ {
+		if name[i-1] == '/' || strings.HasSuffix(name[:i], "::") {
+			forms = append(forms, name[i:])
+		}
+	}
+	return forms
+}
+
+func sameTask(a, b string) bool {
+	return slices.Contains(nameForms(a), nameKey(b)) || slices.Contains(nameForms(b), nameKey(a))
+}
