@@ -67,6 +67,9 @@ type Attempt struct {
 	Status        string
 	OutcomeCode   string
 	ExceptionType string
+	// Unfinished is true when the reader can tell, without decoding, that the agent
+	// stopped before its final answer. Such a task is worth a retry.
+	Unfinished bool
 	// Turns is the number of generated turns as the format defines it. When it is
 	// nil, the count comes from the conversations.
 	Turns *int

@@ -1,0 +1,5 @@
+// Package version names this build of rollsift.
+package version
+
+// Number is the release that this source belongs to.
+const Number = "0.1.0"

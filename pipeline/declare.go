@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+)
+
+// StageInfo is what config checking, help and the reference know of a stage.
+type StageInfo struct {
+	Name    string
+	Summary string
+	Reasons []Reason
+	// ChangesMessages is true for a stage that must come before tokenize.
+	ChangesMessages bool
+	// Repeatable is true for a stage that a config may list more than once.
+	Repeatable bool
+}
+
+// A Reason is one that a stage can give for a drop.
+type Reason struct {
+	Name    string
+	Meaning string
+	// Option names the setting that would change the outcome, such as "solved.min".
+	Option string
+}
+
+// A StageSpec is a stage's one declaration: its info, typed options and constructor.
+//
+// Options are a struct. A field's tags give its key (`yaml:"per_task"`), its
+// help (`doc:"…"`), the values allowed (`enum:"a,b"`) and the lowest (`min:"1"`).
+// `path:"true"` makes a relative path relative to the config, and `path:"maybe"`
+// does so for a value that could also be a name. `choose:"true"` marks an option
+// that only CorpusStage.Choose reads, so that changing it redoes no other work.
+// If the struct has a method `Validate() error`, it is called when the config
+// loads; it can return OptionErrors, joined by errors.Join.
+type StageSpec struct {
+	StageInfo
+	corpusWide bool
+	defaults   func() any
+	build      func(ctx context.Context, env *Env, options any) (any, error)
+}
+
+// Declare describes a stage that looks at one rollout at a time.
+func Declare[O any](info StageInfo, defaults O, build func(context.Context, *Env, O) (Stage, error)) StageSpec {
+	return declare(info, defaults, build)
+}
+
+// DeclareCorpus describes a stage that needs the whole corpus.
+func DeclareCorpus[O any](info StageInfo, defaults O, build func(context.Context, *Env, O) (CorpusStage, error)) StageSpec {
+	spec := declare(info, defaults, build)
+	spec.corpusWide = true
+	return spec
+}
+
+func declare[O, S any](info StageInfo, defaults O, build func(context.Context, *Env, O) (S, error)) StageSpec {
+	return StageSpec{
+		StageInfo: info,
+		defaults:  func() any { return new(defaults) },
+		build: func(ctx context.Context, env *Env, options any) (any, error) {
+			return build(ctx, env, *options.(*O))
+		},
+	}
+}
+
+// Defaults returns a pointer to a new copy of the stage's default options.
+func (s StageSpec) Defaults() any { return s.defaults() }
+
+// An OptionError blames one option, so that the message can give its line.
+// Validate and a stage's constructor can both return it.
+type OptionError struct {
+	Option string
+	Cause  error
+}
+
+func (e *OptionError) Error() string { return e.Option + ": " + e.Cause.Error() }
+func (e *OptionError) Unwrap() error { return e.Cause }
+
+// OptionErrorf makes an OptionError.
+func OptionErrorf(option, format string, args ...any) error {
+	return &OptionError{Option: option, Cause: fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,59 @@
+// Package pipeline loads a config and runs it: rollouts pass through stages,
+// and what they keep is written as a dataset.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// A Stage inspects or changes one rollout. It is called concurrently.
+// Returning a *Drop removes the rollout from the dataset; any other error stops the run.
+type Stage interface {
+	Apply(ctx context.Context, r *rollout.Rollout) error
+}
+
+// StageFunc makes a function a Stage.
+type StageFunc func(ctx context.Context, r *rollout.Rollout) error
+
+// Apply calls f.
+func (f StageFunc) Apply(ctx context.Context, r *rollout.Rollout) error { return f(ctx, r) }
+
+// A CorpusStage decides with the whole corpus in view.
+type CorpusStage interface {
+	// Summarize reduces a rollout to the few bytes that Choose needs. It is
+	// called concurrently, and maybe on other machines.
+	Summarize(ctx context.Context, r *rollout.Rollout) ([]byte, error)
+	// Choose is called once with all rollouts that are still kept, in input
+	// order, and sets Drop on those to remove. It must not reorder the slice.
+	Choose(ctx context.Context, candidates []*Candidate) error
+}
+
+// A Candidate is what a CorpusStage knows of a rollout.
+type Candidate struct {
+	Run             string
+	Source          string
+	Record          int64
+	TaskName        string
+	BackingDatasets []string
+	Rows            int
+	Summary         []byte
+	Drop            *Drop
+}
+
+// A Drop is a stage's verdict that a rollout stays out of the dataset.
+type Drop struct {
+	// Reason is one of those that the stage declares.
+	Reason string
+	// Detail tells a person what was found. It goes into the ledger.
+	Detail string
+}
+
+func (d *Drop) Error() string { return d.Reason + ": " + d.Detail }
+
+// Dropf makes a Drop.
+func Dropf(reason, format string, args ...any) *Drop {
+	return &Drop{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
