@@ -1,0 +1,109 @@
+package load
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
+)
+
+var errNotIDs = errors.New("captured token ids or masks are not a list of whole numbers")
+
+// tokenIDs decodes a valid list of token ids. Null is an empty list.
+func tokenIDs(list jsonval.Value) ([]int32, error) {
+	if list.IsNull() {
+		return nil, nil
+	}
+	if list.Kind() != pyjson.Array {
+		return nil, errNotIDs
+	}
+	ids := make([]int32, 0, strings.Count(string(list), ",")+1)
+	id := int64(-1)
+	for i := 1; i < len(list); i++ {
+		switch c := list[i]; {
+		case c <= ' ':
+		case c-'0' <= 9 && id <= math.MaxInt32:
+			id = max(id, 0)*10 + int64(c-'0')
+		case (c == ',' || c == ']') && id <= math.MaxInt32:
+			if id >= 0 {
+				ids, id = append(ids, int32(id)), -1
+			}
+		default:
+			return nil, errNotIDs
+		}
+	}
+	return ids, nil
+}
+
+// An idSkipper validates lists of ids that mostly repeat the list before, as a
+// turn's prompt does, by comparing memory where they agree.
+type idSkipper struct {
+	// previous is known to be a flat list of whole numbers.
+	previous string
+}
+
+func (k *idSkipper) skip(s *pyjson.Scanner, src string) jsonval.Value {
+	if s.Peek() != pyjson.Array {
+		return jsonval.Value(s.Skip())
+	}
+	rest := src[s.Offset():]
+	agreed := strings.LastIndexByte(rest[:commonPrefix(rest, k.previous)], ',')
+	if end := idsEnd(rest, max(agreed, 0)+1); end > 0 && s.SkipIfEqual(rest[:end]) {
+		k.previous = rest[:end]
+		return jsonval.Value(k.previous)
+	}
+	return jsonval.Value(s.Skip())
+}
+
+func commonPrefix(a, b string) int {
+	n, limit := 0, min(len(a), len(b))
+	for _, step := range [...]int{4096, 64, 1} {
+		for n+step <= limit && a[n:n+step] == b[n:n+step] {
+			n += step
+		}
+	}
+	return n
+}
+
+// idsEnd returns the end of a list whose items from position i on are whole
+// numbers, or 0 if they are anything else.
+func idsEnd(text string, i int) int {
+	for {
+		start := i
+		for i < len(text) && isBlank[text[i]] {
+			i++
+		}
+		digits := i
+		for i < len(text) && text[i]-'0' <= 9 {
+			i++
+		}
+		if i == digits || (text[digits] == '0' && i > digits+1) {
+			return 0
+		}
+		// In indented JSON the same comma, newline and spaces follow every item but the last.
+		for separator := text[start-1 : digits]; strings.HasPrefix(text[i:], separator) && separator[0] == ','; {
+			digits = i + len(separator)
+			end := digits
+			for end < len(text) && text[end]-'0' <= 9 {
+				end++
+			}
+			if end == digits || (text[digits] == '0' && end > digits+1) {
+				break
+			}
+			i = end
+		}
+		for i < len(text) && isBlank[text[i]] {
+			i++
+		}
+		if i == len(text) || (text[i] != ',' && text[i] != ']') {
+			return 0
+		}
+		if i++; text[i-1] == ']' {
+			return i
+		}
+	}
+}
+
+var isBlank = [256]bool{' ': true, '\t': true, '\r': true, '\n': true}

@@ -1,0 +1,85 @@
+package load
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// An Input is one entry of a config's rollouts.
+type Input struct {
+	Path           string `yaml:"path" path:"true" doc:"A file, a folder or a glob."`
+	Format         string `yaml:"format,omitempty" doc:"The format of the files. By default it is detected from each file's content."`
+	AssumeSolved   bool   `yaml:"assume_solved,omitempty" doc:"Count rollouts that have no reward as solved."`
+	BackingDataset string `yaml:"backing_dataset,omitempty" doc:"A backing dataset of every rollout in these files."`
+	Fields         Fields `yaml:"fields,omitempty" doc:"Where a record keeps its facts, if not in the usual place."`
+	Rewards        string `yaml:"rewards,omitempty" path:"true" doc:"A table of task names and rewards, or a SWE-bench report, that grades these rollouts."`
+	TaskType       string `yaml:"task_type,omitempty" doc:"The task type that statistics are grouped by, where the files do not say."`
+	GroupSize      int    `yaml:"group_size,omitempty" doc:"How many attempts were planned for each task, where the files do not say."`
+
+	// Only, when set, lists the files that the input consists of; any others under Path are ignored.
+	Only []string `yaml:"-"`
+	// Skip lists folders to leave out, such as the output.
+	Skip []string `yaml:"-"`
+	// Attempts also yields an ungraded rollout with no conversation for each attempt
+	// that a run planned but did not finish. Solve rates need them; datasets do not.
+	Attempts bool `yaml:"-"`
+}
+
+// Fields are gjson paths into a record. Each replaces what the format would have read.
+type Fields struct {
+	TaskName       string `yaml:"task_name,omitempty" doc:"Path of the task's name."`
+	Reward         string `yaml:"reward,omitempty" doc:"Path of the reward: a number or a boolean."`
+	BackingDataset string `yaml:"backing_dataset,omitempty" doc:"Path of a backing dataset, or of a list of them."`
+}
+
+// apply lays what the user said about the input over what the format found.
+func (in *Input) apply(r *rollout.Rollout, rec *Record) {
+	if path := in.Fields.TaskName; path != "" {
+		if name := rec.Text(path); name != "" {
+			r.TaskName = name
+		} else {
+			r.Warn("no_task_name_field")
+		}
+	}
+	if path := in.Fields.Reward; path != "" {
+		r.Reward, r.Rewards = rec.Score(path), nil
+	}
+	if path := in.Fields.BackingDataset; path != "" {
+		value := rec.path(path).Unwrap()
+		addBackingDataset(r, value.Text())
+		for item := range value.Elements() {
+			addBackingDataset(r, item.Text())
+		}
+	}
+	addBackingDataset(r, in.BackingDataset)
+	r.AssumedSolved = r.AssumedSolved || in.AssumeSolved
+	if r.Attempt.TaskType == "" {
+		r.Attempt.TaskType = in.TaskType
+	}
+	if r.Attempt.GroupSize == 0 {
+		r.Attempt.GroupSize = in.GroupSize
+	}
+}
+
+func addBackingDataset(r *rollout.Rollout, name string) {
+	if name = strings.TrimSpace(name); name != "" && !slices.Contains(r.BackingDatasets, name) {
+		r.BackingDatasets = append(r.BackingDatasets, name)
+	}
+}
+
+// namedRewards reads an object of scores, leaving out those that are not finite.
+func namedRewards(v jsonval.Value) []rollout.Reward {
+	var rewards []rollout.Reward
+	scores := v.Object()
+	for _, member := range scores {
+		name := strings.Clone(strings.ToValidUTF8(member.Key, "\ufffd"))
+		repeated := slices.ContainsFunc(rewards, func(r rollout.Reward) bool { return r.Name == name })
+		if score := scores.Get(member.Key).Score(); score != nil && !repeated {
+			rewards = append(rewards, rollout.Reward{Name: name, Value: *score})
+		}
+	}
+	return rewards
+}

@@ -1,0 +1,4 @@
+package load
+
+// moreFormats are tried after OpenEnv and NeMo Gym.
+func moreFormats() []Format { return nil }

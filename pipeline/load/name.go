@@ -1,0 +1,34 @@
+package load
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// nameByPrompt names a task that has no name by a hash of the messages before
+// its first generated reply, so that attempts at it still share one.
+func nameByPrompt(r *rollout.Rollout) error {
+	if r.TaskName != "" {
+		return nil
+	}
+	conversations, err := r.Conversations()
+	if err != nil {
+		return err
+	}
+	var prompt []byte
+	if len(conversations) > 0 {
+		for _, m := range conversations[0].Messages {
+			if m.Trained {
+				break
+			}
+			prompt = m.AppendJSON(prompt, rollout.Shape{})
+		}
+	}
+	r.TaskName = promptName(prompt)
+	return nil
+}
+
+func promptName(prompt []byte) string { return fmt.Sprintf("prompt-%016x", xxh3.Hash(prompt)) }
