@@ -60,6 +60,10 @@ func openParquet(f *os.File, columns []string) (*parquetRows, error) {
 	if err != nil {
 		return nil, err
 	}
+	content := io.NewSectionReader(f, 0, info.Size())
+	if err := checkFooter(content); err != nil {
+		return nil, err
+	}
 	file, err := parquet.OpenFile(f, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
@@ -74,8 +78,13 @@ func openParquet(f *os.File, columns []string) (*parquetRows, error) {
 		root.setChildren(wanted)
 	}
 	var total int64
-	for _, group := range file.RowGroups() {
-		total += group.NumRows()
+	for _, group := range file.Metadata().RowGroups {
+		total += group.NumRows
+		for _, leaf := range root.leaves {
+			if err := checkPages(content, &group.Columns[leaf.column].MetaData); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if total != file.NumRows() {
 		return nil, fmt.Errorf("its row groups hold %d rows, not %d", total, file.NumRows())
