@@ -49,9 +49,11 @@ func guard(do func() error) (err error) {
 
 // parquetRows puts a file's rows together from its columns, a page at a time.
 type parquetRows struct {
+	content  *io.SectionReader
+	file     *parquet.File
 	root     *node
-	groups   []parquet.RowGroup // those still to come
-	left     int64              // rows in the current group
+	group    int   // the next row group
+	left     int64 // rows in the current one
 	lastSize int
 }
 
@@ -80,16 +82,11 @@ func openParquet(f *os.File, columns []string) (*parquetRows, error) {
 	var total int64
 	for _, group := range file.Metadata().RowGroups {
 		total += group.NumRows
-		for _, leaf := range root.leaves {
-			if err := checkPages(content, &group.Columns[leaf.column].MetaData); err != nil {
-				return nil, err
-			}
-		}
 	}
 	if total != file.NumRows() {
 		return nil, fmt.Errorf("its row groups hold %d rows, not %d", total, file.NumRows())
 	}
-	return &parquetRows{root: root, groups: file.RowGroups()}, nil
+	return &parquetRows{content: content, file: file, root: root}, nil
 }
 
 // next returns nil after the last row.
@@ -102,13 +99,12 @@ func (p *parquetRows) next() ([]byte, error) {
 			return nil, err
 		}
 		p.closeGroup()
-		if len(p.groups) == 0 {
+		if p.group == len(p.file.RowGroups()) {
 			return nil, nil
 		}
-		for _, leaf := range p.root.leaves {
-			leaf.pages = p.groups[0].ColumnChunks()[leaf.column].Pages()
+		if err := p.openGroup(); err != nil {
+			return nil, err
 		}
-		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
 	}
 	p.left--
 	row, err := p.root.appendObject(make([]byte, 0, p.lastSize))
@@ -128,6 +124,18 @@ func (p *parquetRows) err() error {
 	return nil
 }
 
+func (p *parquetRows) openGroup() (err error) {
+	group := p.file.RowGroups()[p.group]
+	for _, leaf := range p.root.leaves {
+		if leaf.pageSizes, err = pageSizes(p.content, &p.file.Metadata().RowGroups[p.group].Columns[leaf.column].MetaData); err != nil {
+			return err
+		}
+		leaf.pages = group.ColumnChunks()[leaf.column].Pages()
+	}
+	p.left, p.group = group.NumRows(), p.group+1
+	return nil
+}
+
 func (p *parquetRows) closeGroup() {
 	for _, leaf := range p.root.leaves {
 		if leaf.pages != nil {
@@ -140,29 +148,21 @@ func (p *parquetRows) closeGroup() {
 
 // A cursor walks the values of one leaf column in one row group.
 type cursor struct {
-	column  int
-	pages   parquet.Pages
-	page    parquet.Page
-	values  parquet.ValueReader
-	buffer  []parquet.Value
-	pending []parquet.Value // valid until the next page is read
-	err     error
+	column    int
+	pages     parquet.Pages
+	pageSizes []int64 // how many values each page still to come holds
+	page      parquet.Page
+	values    parquet.ValueReader
+	buffer    []parquet.Value
+	pending   []parquet.Value // valid until the next page is read
+	err       error
 }
 
 // more reports whether pending holds a value, reading on if need be.
 func (c *cursor) more() bool {
 	for len(c.pending) == 0 && c.err == nil {
-		if c.values == nil {
-			parquet.Release(c.page)
-			c.page = nil
-			page, err := c.pages.ReadPage()
-			if err != nil {
-				if !errors.Is(err, io.EOF) {
-					c.err = err
-				}
-				return false
-			}
-			c.page, c.values = page, page.Values()
+		if c.values == nil && !c.turnPage() {
+			return false
 		}
 		if c.buffer == nil {
 			c.buffer = make([]parquet.Value, 256)
@@ -179,4 +179,25 @@ func (c *cursor) more() bool {
 		}
 	}
 	return c.err == nil
+}
+
+// turnPage moves to the next page that holds values, if there is one.
+func (c *cursor) turnPage() bool {
+	for len(c.pageSizes) > 0 {
+		parquet.Release(c.page)
+		size := c.pageSizes[0]
+		c.page, c.pageSizes = nil, c.pageSizes[1:]
+		err := guard(func() (err error) {
+			c.page, err = c.pages.ReadPage()
+			return err
+		})
+		if size == 0 { // PyArrow writes empty pages, which parquet-go reads past but cannot decode
+			continue
+		}
+		if c.err = err; err == nil {
+			c.values = c.page.Values()
+		}
+		return err == nil
+	}
+	return false
 }

@@ -42,29 +42,32 @@ func decodeThrift(data []byte, into any) (size int64, err error) {
 	return int64(r.BytesRead()), err
 }
 
-// checkPages holds the page headers of a column chunk against what the footer says of it.
-func checkPages(file *io.SectionReader, chunk *format.ColumnMetaData) error {
+// pageSizes returns the number of values in each data page of a column chunk,
+// holding the pages' headers against what the footer says.
+func pageSizes(file *io.SectionReader, chunk *format.ColumnMetaData) (sizes []int64, err error) {
 	at := chunk.DataPageOffset
 	if chunk.DictionaryPageOffset != 0 {
 		at = chunk.DictionaryPageOffset
 	}
 	end, values := min(at+chunk.TotalCompressedSize, file.Size()), int64(0)
-	for at < end {
+	for at < end && chunk.NumValues > 0 {
 		header, size, err := pageHeader(file, at, end)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		at += size + int64(header.CompressedPageSize)
 		inPage := int64(header.DataPageHeader.V.NumValues) + int64(header.DataPageHeaderV2.V.NumValues)
 		values += inPage
 		switch inflated := int64(header.UncompressedPageSize); {
 		case inflated > textfile.MaxRecord, inPage > textfile.MaxRecord/8:
-			return errors.New("a page is past the limit of 1 GiB")
+			return nil, errors.New("a page is past the limit of 1 GiB")
 		case header.CompressedPageSize < 0, at > end, values > chunk.NumValues, int64(header.DictionaryPageHeader.V.NumValues) > 8*inflated:
-			return fmt.Errorf("a page does not fit the column %q", chunk.PathInSchema)
+			return nil, fmt.Errorf("a page does not fit the column %q", chunk.PathInSchema)
+		case header.Type != format.DictionaryPage:
+			sizes = append(sizes, inPage)
 		}
 	}
-	return nil
+	return sizes, nil
 }
 
 func pageHeader(file *io.SectionReader, at, end int64) (header format.PageHeader, size int64, err error) {
