@@ -51,7 +51,7 @@ func (c repoCache) treeFile(commit string) string {
 func (c repoCache) readRef(revision string) (string, bool) {
 	text, err := os.ReadFile(c.refFile(revision))
 	commit := strings.TrimSpace(string(text))
-	return commit, err == nil && isCommit(commit)
+	return commit, err == nil && IsCommit(commit)
 }
 
 func (c repoCache) writeRef(revision, commit string) error {
@@ -151,7 +151,5 @@ func intact(path string, e Entry) bool {
 		return true
 	}
 	content, err := os.ReadFile(path)
-	h := e.newHash()
-	h.Write(content)
-	return err == nil && hexSum(h) == e.BlobID
+	return err == nil && e.describes(content)
 }

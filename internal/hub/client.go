@@ -13,9 +13,11 @@ import (
 	"time"
 )
 
+// DefaultRevision is the branch that is meant when none is named.
+const DefaultRevision = "main"
+
 const (
 	defaultEndpoint = "https://huggingface.co"
-	defaultRevision = "main"
 	defaultWorkers  = 8
 	defaultStall    = 30 * time.Second
 	defaultBackoff  = time.Second
@@ -28,6 +30,8 @@ type Options struct {
 	Token      Token
 	Offline    bool
 	NoSymlinks bool
+	// Anonymous leaves the token unused.
+	Anonymous bool
 
 	// Workers is the number of transfers that run at once.
 	Workers int
@@ -65,6 +69,9 @@ func New(opts Options) (*Client, error) {
 	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
 	opts.Stall = cmp.Or(opts.Stall, defaultStall)
 	opts.Backoff = cmp.Or(opts.Backoff, defaultBackoff)
+	if opts.Anonymous {
+		opts.Token = Token{}
+	}
 
 	endpoint, err := url.Parse(opts.Endpoint)
 	if err != nil || endpoint.Host == "" || (endpoint.Scheme != "https" && endpoint.Scheme != "http") {
@@ -107,8 +114,12 @@ func (c *Client) repoURL(repo Repo) string {
 	return c.opts.Endpoint + "/" + string(repo.Kind) + "/" + repo.ID
 }
 
+func (c *Client) repoAPI(repo Repo) string {
+	return c.opts.Endpoint + "/api/" + string(repo.Kind) + "/" + repo.ID
+}
+
 func (c *Client) apiURL(repo Repo, route, revision string) string {
-	return fmt.Sprintf("%s/api/%s/%s/%s/%s", c.opts.Endpoint, repo.Kind, repo.ID, route, url.PathEscape(revision))
+	return c.repoAPI(repo) + "/" + route + "/" + url.PathEscape(revision)
 }
 
 func (c *Client) warnf(format string, args ...any) {

@@ -65,8 +65,7 @@ func (c *Client) fetch(ctx context.Context, repo Repo, commit string, tree Tree,
 		}
 		group.Go(func() error {
 			e := tree[path]
-			address := c.repoURL(repo) + "/resolve/" + commit + "/" + escapePath(path)
-			if err := c.fetchBlob(groupCtx, cache, address, e, &gauge{meter: progress}); err != nil {
+			if err := c.fetchBlob(groupCtx, cache, c.fileURL(repo, commit, path), e, &gauge{meter: progress}); err != nil {
 				return fmt.Errorf("downloading %q: %w", path, err)
 			}
 			for _, twin := range waiting[e.etag()] {
@@ -82,6 +81,29 @@ func (c *Client) fetch(ctx context.Context, repo Repo, commit string, tree Tree,
 		return err
 	}
 	return ctx.Err()
+}
+
+func (c *Client) fileURL(repo Repo, commit, path string) string {
+	return c.repoURL(repo) + "/resolve/" + commit + "/" + escapePath(path)
+}
+
+// Read returns a small file of a commit, such as a card, without touching the cache.
+func (c *Client) Read(ctx context.Context, repo Repo, commit, path string, e Entry) (content []byte, err error) {
+	if e.Size > maxReplySize {
+		return nil, fmt.Errorf("%q in %s is larger than the limit of %d MiB", path, repo, maxReplySize>>20)
+	}
+	err = c.retry(ctx, maxAttempts, func() error {
+		return c.send(ctx, get(c.fileURL(repo, commit, path)), func(resp *http.Response) (err error) {
+			if content, err = io.ReadAll(io.LimitReader(resp.Body, e.Size+1)); err == nil && !e.describes(content) {
+				return errCorrupt
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("downloading %q: %w", path, err)
+	}
+	return content, nil
 }
 
 // fetchBlob downloads one blob under the lock that Python also takes.

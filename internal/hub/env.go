@@ -32,6 +32,7 @@ func FromEnv() (Options, error) {
 		Endpoint:   os.Getenv("HF_ENDPOINT"),
 		CacheDir:   cache,
 		Offline:    isTrue(firstEnv("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE")),
+		Anonymous:  isTrue(os.Getenv("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
 		NoSymlinks: isTrue(os.Getenv("HF_HUB_DISABLE_SYMLINKS")),
 	}
 	if text := os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"); text != "" {

@@ -20,9 +20,13 @@ var (
 	ErrOffline          = errors.New("HF_HUB_OFFLINE is set")
 	ErrRepoNotFound     = errors.New("no such repository")
 	ErrRevisionNotFound = errors.New("no such revision")
+	ErrStaleParent      = errors.New("the branch has moved")
 )
 
-var errCorrupt = errors.New("the download does not match the size and hash that the Hub lists")
+var (
+	errCorrupt = errors.New("the download does not match the size and hash that the Hub lists")
+	errBusy    = errors.New("the repository is busy")
+)
 
 // A networkError is a request or a reply that did not get through.
 type networkError struct {
@@ -69,7 +73,8 @@ func (e *statusError) Error() string {
 
 func (e *statusError) Is(target error) bool {
 	return (target == ErrRepoNotFound && e.code == "RepoNotFound") ||
-		(target == ErrRevisionNotFound && e.code == "RevisionNotFound")
+		(target == ErrRevisionNotFound && e.code == "RevisionNotFound") ||
+		(target == ErrStaleParent && e.status == http.StatusPreconditionFailed)
 }
 
 func (c *Client) statusError(resp *http.Response) error {
@@ -158,5 +163,5 @@ func transient(err error) bool {
 		http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return true
 	}
-	return errors.Is(err, errCorrupt)
+	return errors.Is(err, errCorrupt) || errors.Is(err, errBusy)
 }

@@ -38,6 +38,25 @@ func get(address string) request {
 	return request{method: http.MethodGet, url: address, header: http.Header{}}
 }
 
+func post(address, contentType string, body []byte) request {
+	return request{
+		method: http.MethodPost, url: address, header: http.Header{"Content-Type": {contentType}},
+		body: func() io.Reader { return bytes.NewReader(body) }, size: int64(len(body)),
+	}
+}
+
+// An object is the JSON body of a request.
+type object map[string]any
+
+func (o object) encode() []byte {
+	text, _ := json.Marshal(o) // It holds only strings, numbers and lists of them.
+	return append(text, '\n')
+}
+
+func postJSON(address string, body object) request {
+	return post(address, "application/json", body.encode())
+}
+
 // send makes one attempt, and passes a successful reply to handle.
 func (c *Client) send(parent context.Context, r request, handle func(*http.Response) error) error {
 	if c.opts.Offline {
@@ -105,7 +124,7 @@ func decodeReply(resp *http.Response, reply any) error {
 	if err != nil || reply == nil {
 		return err
 	}
-	if err := json.NewDecoder(bytes.NewReader(body)).Decode(reply); err != nil {
+	if err := json.Unmarshal(body, reply); err != nil {
 		return fmt.Errorf("%s did not answer as the Hub does (%w); check HF_ENDPOINT and any proxy",
 			displayURL(resp.Request.URL.String()), err)
 	}

@@ -116,7 +116,7 @@ func attemptsGiven(cached bool) int {
 
 // pin returns the commit that a location's revision stands for.
 func (c *Client) pin(ctx context.Context, at Location) (string, error) {
-	if isCommit(at.Revision) {
+	if IsCommit(at.Revision) {
 		return at.Revision, nil
 	}
 	key := pin{at.Repo, at.Revision}

@@ -39,6 +39,12 @@ func (e Entry) newHash() hash.Hash {
 	return newGitHash(e.Size)
 }
 
+func (e Entry) describes(content []byte) bool {
+	h := e.newHash()
+	h.Write(content)
+	return hexSum(h) == e.etag()
+}
+
 func newGitHash(size int64) hash.Hash {
 	h := sha1.New()
 	fmt.Fprintf(h, "blob %d\x00", size)
@@ -51,7 +57,8 @@ func isHex(text string, bytes int) bool {
 	return len(text) == 2*bytes && strings.Trim(text, "0123456789abcdef") == ""
 }
 
-func isCommit(revision string) bool { return isHex(revision, sha1.Size) }
+// IsCommit reports whether a revision is a full commit hash.
+func IsCommit(revision string) bool { return isHex(revision, sha1.Size) }
 
 // staysInside reports whether a slash-separated path names something below the folder it is joined to.
 func staysInside(path string) bool {
@@ -91,7 +98,7 @@ func (c *Client) head(ctx context.Context, repo Repo, revision string, attempts 
 			return decodeReply(resp, &head)
 		})
 	})
-	if err == nil && !isCommit(head.Commit) {
+	if err == nil && !IsCommit(head.Commit) {
 		err = fmt.Errorf("the Hub names no valid commit for revision %q; check HF_ENDPOINT", revision)
 	}
 	return head, err

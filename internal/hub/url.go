@@ -19,13 +19,15 @@ const (
 	Model   Kind = "models"
 )
 
+func (k Kind) singular() string { return strings.TrimSuffix(string(k), "s") }
+
 // A Repo names a repository.
 type Repo struct {
 	Kind Kind
 	ID   string // OWNER/NAME
 }
 
-func (r Repo) String() string { return strings.TrimSuffix(string(r.Kind), "s") + " " + r.ID }
+func (r Repo) String() string { return r.Kind.singular() + " " + r.ID }
 
 var (
 	repoIDPattern = regexp.MustCompile(`^\w([\w.-]{0,94}\w)?/\w([\w.-]{0,94}\w)?$`)
@@ -69,7 +71,7 @@ func ParseURL(address string) (Location, error) {
 	owner, rest, _ := strings.Cut(rest, "/")
 	name, path, _ := strings.Cut(rest, "/")
 	name, revision, hasRevision := strings.Cut(name, "@")
-	at := Location{Repo{kind, owner + "/" + name}, defaultRevision, path}
+	at := Location{Repo{kind, owner + "/" + name}, DefaultRevision, path}
 	if !isURL || !validRepoID(at.Repo.ID) {
 		return Location{}, fmt.Errorf("%q names no Hub repository; write hf://datasets/OWNER/NAME[@REV]/PATH", address)
 	}
@@ -107,7 +109,7 @@ func ParseRepo(kind Kind, name string) (Location, error) {
 		return Location{}, fmt.Errorf("%q names no Hub repository; write OWNER/NAME", name)
 	}
 	if !hasRevision {
-		revision = defaultRevision
+		revision = DefaultRevision
 	}
 	revision, err := parseRevision(revision)
 	if err != nil {

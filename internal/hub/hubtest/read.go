@@ -20,6 +20,21 @@ func (s *Server) serveInfo(w http.ResponseWriter, _ *http.Request, repo *repo, a
 	reply(w, http.StatusOK, object{"id": repo.id(), "sha": at.id, "private": repo.private, "siblings": siblings})
 }
 
+func serveRefs(w http.ResponseWriter, r *http.Request, repo *repo, _ *commit) {
+	refs := map[string][]object{"branches": {}, "tags": {}, "converts": {}, "pullRequests": {}}
+	for name, at := range repo.refs {
+		if number, ok := strings.CutPrefix(name, "refs/pr/"); ok {
+			refs["pullRequests"] = append(refs["pullRequests"], object{"name": number, "ref": name, "targetCommit": at.id})
+		} else {
+			refs["branches"] = append(refs["branches"], object{"name": name, "ref": "refs/heads/" + name, "targetCommit": at.id})
+		}
+	}
+	if !r.URL.Query().Has("include_prs") {
+		delete(refs, "pullRequests")
+	}
+	reply(w, http.StatusOK, refs)
+}
+
 // entries describes every file and folder of a commit, by path.
 func (c *commit) entries() map[string]object {
 	entries := map[string]object{}

@@ -93,13 +93,6 @@ func (s *Server) Put(name string, files map[string]string) string {
 	return r.commit("main", next).id
 }
 
-// Branch points a branch at the head of main.
-func (s *Server) Branch(name, branch string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.repos[name].refs[branch] = s.repos[name].at("main")
-}
-
 // SetPrivate hides a repository from requests without the token.
 func (s *Server) SetPrivate(name string) {
 	s.mu.Lock()

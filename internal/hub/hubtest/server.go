@@ -118,6 +118,8 @@ func (s *Server) hubRoutes() http.Handler {
 	api.Handle("POST /api/{kind}/{owner}/{name}/paths-info/{rev}", s.inRepo(s.servePathsInfo))
 	api.Handle("POST /api/{kind}/{owner}/{name}/preupload/{rev}", signedIn(s.inRepo(s.servePreupload)))
 	api.Handle("POST /api/{kind}/{owner}/{name}/commit/{rev}", signedIn(s.inRepo(s.serveCommit)))
+	api.Handle("GET /api/{kind}/{owner}/{name}/refs", s.inRepo(serveRefs))
+	api.Handle("POST /api/{kind}/{owner}/{name}/branch/{branch}", signedIn(s.inRepo(serveBranch)))
 	api.Handle("POST /api/repos/create", signedIn(s.locked(s.serveCreate)))
 	api.Handle("POST /api/validate-yaml", s.locked(serveValidate))
 	api.Handle("POST /api/complete_multipart", s.locked(s.serveCompletion))

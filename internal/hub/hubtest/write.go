@@ -29,6 +29,17 @@ func (s *Server) serveCreate(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, object{"url": address})
 }
 
+func serveBranch(w http.ResponseWriter, r *http.Request, repo *repo, _ *commit) {
+	var body struct{ StartingPoint string }
+	switch {
+	case !decode(w, r, &body):
+	case repo.refs[r.PathValue("branch")] != nil:
+		fail(w, http.StatusConflict, "", "Reference already exists")
+	default:
+		repo.refs[r.PathValue("branch")] = repo.at(body.StartingPoint)
+	}
+}
+
 func serveValidate(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Content string }
 	if !decode(w, r, &body) {
