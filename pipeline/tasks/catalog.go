@@ -45,6 +45,8 @@ type Fields struct {
 // A Task is one problem in a catalog.
 type Task struct {
 	Name string
+	// HarborName is the name in a task.toml, by which Harbor's trials know the task.
+	HarborName string
 	// BackingDatasets are spelled as Normalize gives them.
 	BackingDatasets  []string
 	Question, Answer string
@@ -54,8 +56,7 @@ type Task struct {
 	// Row is the task's position in its source, from 0. It is its index too, unless the source is sorted.
 	Row int
 
-	otherName string // a task.toml's own name, which Harbor gives its trials
-	place     string
+	place string
 }
 
 // A FileHash identifies the content of an input file.
@@ -76,7 +77,7 @@ type Catalog struct {
 	HarborDir string
 }
 
-// Read reads the catalog of the split called name.
+// Read reads the catalog of the split called name, which may be empty.
 func Read(name string, source Source) (*Catalog, error) {
 	c := &Catalog{Name: name, Source: source}
 	err := c.read()
@@ -88,7 +89,15 @@ func Read(name string, source Source) (*Catalog, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("%w; check the path", err)
 	}
-	return nil, fmt.Errorf("split %q: %w", name, err)
+	return nil, c.blame(err)
+}
+
+// blame puts the split's name, if it has one, before err.
+func (c *Catalog) blame(err error) error {
+	if c.Name == "" || err == nil {
+		return err
+	}
+	return fmt.Errorf("split %q: %w", c.Name, err)
 }
 
 func (c *Catalog) read() (err error) {
@@ -119,7 +128,7 @@ func (c *Catalog) read() (err error) {
 		c.Tasks = append(c.Tasks, task)
 	}
 	if len(c.Tasks) == 0 {
-		return fmt.Errorf("%s lists no tasks; fill it, or remove the split", c.Source.Path)
+		return fmt.Errorf("%s lists no tasks; check that it is the right file and was copied whole", c.Source.Path)
 	}
 	if err := columns.checkFound(c.hasColumn); err != nil {
 		return fmt.Errorf("%s: %w", c.Source.Path, err)

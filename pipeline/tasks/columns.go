@@ -18,6 +18,7 @@ var (
 	looseDatasets = usual("dataset", "datasets", "dataset_name", "source_dataset")
 	questions     = usual("question", "problem_statement", "instruction", "prompt", "problem", "query", "description")
 	answers       = usual("answer", "gold_answer", "expected_answer", "final_answer", "ground_truth")
+	harborNames   = usual("harbor_name")
 	fileLists     = usual("files", "file_names", "input_files", "files_used", "file_name", "file")
 	hashLists     = usual("file_hashes", "file_hash", "sha256")
 )
@@ -72,7 +73,7 @@ func (c *columns) given() []string {
 // wanted lists the top-level columns that a task may be made from.
 func (c *columns) wanted() []string {
 	wanted := []string{"metadata"}
-	for _, u := range []usualNames{plainNames, looseNames, plainDatasets, looseDatasets, questions, answers, fileLists, hashLists} {
+	for _, u := range []usualNames{plainNames, looseNames, plainDatasets, looseDatasets, questions, answers, harborNames, fileLists, hashLists} {
 		wanted = append(wanted, u.spelled...)
 	}
 	for _, path := range c.given() {
@@ -115,6 +116,7 @@ func (c *columns) task(rec record) (task Task, err error) {
 	if task.BackingDatasets, err = c.backingDatasets(rec, task.Name); err != nil {
 		return task, err
 	}
+	task.HarborName = firstText(harborNames.in(rec))
 	task.Question = firstText(c.find(rec, fields.Question, questions))
 	task.Answer = firstText(c.find(rec, fields.Answer, answers))
 	// A column that only happens to have a usual name for files may hold anything.

@@ -39,6 +39,9 @@ func normalizeOnce(s string) string {
 		if end := strings.IndexAny(s, "?#@"); end >= 0 {
 			s = s[:end]
 		}
+		if strings.Contains(m[0], "github") { // which has no sections, only owners of those names
+			s, m[1] = m[1]+s, ""
+		}
 		keep := 2 // what follows owner/name is a page of it, such as /tree/main
 		if m[1] == "competitions/" || m[1] == "c/" {
 			keep = 1

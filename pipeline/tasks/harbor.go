@@ -151,7 +151,7 @@ func finite(value any) any {
 
 // completeFromHarbor fills in what a Harbor task keeps outside its metadata.
 func completeFromHarbor(task *Task, rec record, fields Fields) {
-	task.otherName = firstText(rec.get("task.name"))
+	task.HarborName = firstText(rec.get("task.name"))
 	if task.Question == "" && fields.Question == "" {
 		// A description that the instruction quotes is the bare question. Any other is a summary that no agent sees.
 		task.Question = firstText(rec.get("task.description"))

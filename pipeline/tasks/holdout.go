@@ -97,7 +97,7 @@ func (h *Holdout) Check(name string, found []string) (reason, detail string) {
 		return HeldOutBackingDataset, fmt.Sprintf("%s backs the %s task %q", subject, held.Catalog.Name, held.Task().Name)
 	}
 	switch {
-	case len(datasets) > 0, h.rule.KeepUnknown, len(h.backs) == 0: // with no dataset held out, none can leak
+	case len(datasets) > 0, h.rule.KeepUnknown, len(h.against) == 0:
 		return "", ""
 	case len(matches) == 0:
 		return UnknownBackingDataset, fmt.Sprintf("no catalog lists %q and its rollout names no backing dataset; add it to tasks.train, or give the rollouts a backing_dataset", name)

@@ -56,7 +56,7 @@ func NewSplits(catalogs ...*Catalog) (*Splits, error) {
 			errs = append(errs, fmt.Errorf("two splits are called %q; rename one", c.Name))
 		}
 		if c.Name != Train {
-			errs = append(errs, c.CheckBacked())
+			errs = append(errs, c.blame(c.CheckBacked()))
 		}
 		s.add(c)
 	}
@@ -69,7 +69,7 @@ func NewSplits(catalogs ...*Catalog) (*Splits, error) {
 // CheckBacked reports a catalog that cannot be held out by backing dataset.
 func (c *Catalog) CheckBacked() error {
 	if len(c.Tasks) == 0 {
-		return fmt.Errorf("split %q lists no tasks; fill it, or remove the split", c.Name)
+		return errors.New("the catalog lists no tasks")
 	}
 	var bare []Task
 	for _, task := range c.Tasks {
@@ -81,24 +81,24 @@ func (c *Catalog) CheckBacked() error {
 	case 0:
 		return nil
 	case len(c.Tasks):
-		return fmt.Errorf("split %q: %s: no task has a backing dataset; name its column in fields.backing_dataset, "+
-			"or set backing_dataset: none to match these tasks by name and text alone", c.Name, c.Source.Path)
+		return fmt.Errorf("%s: no task has a backing dataset; name its column in fields.backing_dataset, "+
+			"or set backing_dataset: none to match these tasks by name and text alone", c.Source.Path)
 	}
-	return fmt.Errorf("split %q: %s: the task %q has no backing dataset (%d of %d have none), so what it leaks cannot be checked; "+
-		"fill it in, with the task's own name if it shares its data with no other", c.Name, bare[0].place, bare[0].Name, len(bare), len(c.Tasks))
+	return fmt.Errorf("%s: the task %q has no backing dataset (%d of %d have none), so what it leaks cannot be checked; "+
+		"fill it in, with the task's own name if it shares its data with no other", bare[0].place, bare[0].Name, len(bare), len(c.Tasks))
 }
 
 func (s *Splits) add(c *Catalog) {
 	s.catalogs = append(s.catalogs, c)
 	otherNames := map[string]int{}
 	for _, task := range c.Tasks {
-		otherNames[task.otherName]++
+		otherNames[task.HarborName]++
 	}
 	for i, task := range c.Tasks {
 		s.index(task.Name, Match{c, i})
 		// A name copied from task to task with a template identifies none of them.
-		if task.otherName != "" && otherNames[task.otherName] == 1 && !sameTask(task.Name, task.otherName) {
-			s.index(task.otherName, Match{c, i})
+		if task.HarborName != "" && otherNames[task.HarborName] == 1 && !sameTask(task.Name, task.HarborName) {
+			s.index(task.HarborName, Match{c, i})
 		}
 	}
 }
