@@ -1,0 +1,67 @@
+package filters
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+type holdoutOptions struct {
+	Against []string `yaml:"against" doc:"Held-out splits whose backing datasets stay out of training; all of them if empty. The tasks of every held-out split stay out regardless."`
+	Unknown string   `yaml:"unknown" enum:"drop,keep" doc:"What to do with a rollout whose backing dataset is not known."`
+	Aliases string   `yaml:"aliases" path:"true" doc:"A table of dataset pairs labelled same or different, as drafted by the audit command."`
+}
+
+// Holdout declares the stage that keeps held-out tasks, and tasks built on their data, out of training.
+func Holdout() pipeline.StageSpec {
+	info := pipeline.StageInfo{
+		Name:    "holdout",
+		Summary: "Drops every task of a held-out split, and every task whose backing dataset backs a task of a split in `against`.",
+		Reasons: []pipeline.Reason{
+			{Name: tasks.HeldOutTask, Meaning: "A held-out split lists the task, or the rollout is marked as an evaluation.", Option: "tasks"},
+			{Name: tasks.HeldOutBackingDataset, Meaning: "Its backing dataset, or a confirmed alias of it, backs a held-out task.", Option: "holdout.against"},
+			{Name: tasks.UnknownBackingDataset, Meaning: "A split is held out, and neither a catalog nor the rollout names a backing dataset.", Option: "holdout.unknown"},
+		},
+	}
+	return pipeline.Declare(info, holdoutOptions{Unknown: "drop"}, newHoldout)
+}
+
+func newHoldout(ctx context.Context, env *pipeline.Env, o holdoutOptions) (pipeline.Stage, error) {
+	aliases, err := readHoldoutAliases(ctx, env, o.Aliases)
+	if err != nil {
+		return nil, err
+	}
+	splits := env.Splits
+	if splits == nil {
+		splits = new(tasks.Splits)
+	}
+	holdout, err := tasks.NewHoldout(splits, tasks.Rule{Against: o.Against, KeepUnknown: o.Unknown == "keep", Aliases: aliases})
+	if err != nil {
+		return nil, err
+	}
+	env.Holdout = holdout
+	return pipeline.StageFunc(func(_ context.Context, r *rollout.Rollout) error {
+		reason, detail := holdout.Check(r.TaskName, r.BackingDatasets)
+		if r.Evaluation && reason != tasks.HeldOutTask {
+			reason, detail = tasks.HeldOutTask, "its own record marks it as an evaluation rollout"
+		}
+		if reason == "" {
+			return nil
+		}
+		return &pipeline.Drop{Reason: reason, Detail: detail}
+	}), nil
+}
+
+func readHoldoutAliases(ctx context.Context, env *pipeline.Env, path string) (*tasks.Aliases, error) {
+	if path == "" {
+		return nil, nil
+	}
+	local, err := env.File(ctx, "holdout.aliases", path)
+	if err != nil {
+		return nil, fmt.Errorf("aliases: %w", err)
+	}
+	return tasks.ReadAliases(local)
+}
