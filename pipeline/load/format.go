@@ -53,8 +53,8 @@ type Candidate struct {
 	// Format, if set, is the name of its format, which is then not detected.
 	Format string
 
-	stamp Stamp
-	named bool
+	stamp           Stamp
+	named, attempts bool
 }
 
 // A File is the file that is being read.
@@ -122,7 +122,7 @@ func (rec *Record) path(path string) jsonval.Value {
 
 // Formats returns the built-in formats, in the order that they are tried.
 func Formats() []Format {
-	return slices.Concat([]Format{openEnvFormat()}, moreFormats())
+	return slices.Concat([]Format{openEnvFormat(), gymFormat()}, moreFormats(), []Format{gymScoresFormat()})
 }
 
 // formatsNamed returns the entries with a name, or all of them for the empty name.

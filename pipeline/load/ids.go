@@ -1,12 +1,15 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
+	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
 var errNotIDs = errors.New("captured token ids or masks are not a list of whole numbers")
@@ -35,6 +38,50 @@ func tokenIDs(list jsonval.Value) ([]int32, error) {
 		}
 	}
 	return ids, nil
+}
+
+// A capture is the token ids of one model call, not yet decoded.
+type capture struct {
+	promptIDs, completionIDs jsonval.Value
+	// mask, if not null, covers both.
+	mask        jsonval.Value
+	untrainable bool
+}
+
+// A capturedTurn is a turn as one conversation has it.
+type capturedTurn struct {
+	capture
+	position int
+	trained  bool
+}
+
+func capturedCalls(chain []capturedTurn) ([]rollout.Call, error) {
+	calls := make([]rollout.Call, len(chain))
+	for i, t := range chain {
+		prompt, promptErr := tokenIDs(t.promptIDs)
+		completion, completionErr := tokenIDs(t.completionIDs)
+		mask, maskErr := tokenIDs(t.mask)
+		if err := cmp.Or(promptErr, completionErr, maskErr); err != nil {
+			return nil, err
+		}
+		call := rollout.Call{Prompt: prompt, Completion: completion, Message: t.position}
+		switch {
+		case !t.trained || t.untrainable:
+			call.Mask = make([]int8, len(completion))
+		case t.mask.IsNull():
+		case len(mask) != len(prompt)+len(completion) || slices.ContainsFunc(mask, func(bit int32) bool { return bit > 1 }):
+			return nil, errors.New("a turn's loss_mask is not one 0 or 1 for each of its tokens")
+		case slices.Contains(mask[:len(prompt)], 1):
+			return nil, errors.New("a turn's loss_mask trains its prompt")
+		default:
+			call.Mask = make([]int8, len(completion))
+			for j, bit := range mask[len(prompt):] {
+				call.Mask[j] = int8(bit)
+			}
+		}
+		calls[i] = call
+	}
+	return calls, nil
 }
 
 // An idSkipper validates lists of ids that mostly repeat the list before, as a

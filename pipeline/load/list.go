@@ -61,8 +61,10 @@ type Piece struct {
 	// Format is set when it was known before reading.
 	Format string `json:"format,omitempty"`
 	// Named is true for a file that an input names itself, which is never a stray.
-	Named bool    `json:"named,omitempty"`
-	Side  []Stamp `json:"side,omitempty"`
+	Named bool `json:"named,omitempty"`
+	// Attempts is true for a file that is read for Input.Attempts.
+	Attempts bool    `json:"attempts,omitempty"`
+	Side     []Stamp `json:"side,omitempty"`
 }
 
 // A Stamp identifies one version of a file.
@@ -96,6 +98,7 @@ func List(ctx context.Context, inputs []Input, formats []Format) (*Listing, erro
 func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*Listing, error) {
 	listing := &Listing{}
 	w := walker{seen: map[string]bool{}}
+	gymRuns := map[string]bool{}
 	files := make([][]*Candidate, len(inputs))
 	for i, in := range inputs {
 		allowed, err := formatsNamed(formats, in.Format)
@@ -110,6 +113,13 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 			if format.Survey != nil {
 				format.Survey(in, found)
 			}
+		}
+		if in.Attempts && (in.Format == "" || in.Format == gymName) {
+			attempts := gymAttempts(found, gymRuns)
+			found = slices.DeleteFunc(found, func(c *Candidate) bool {
+				return slices.ContainsFunc(attempts, func(a *Candidate) bool { return a.Path == c.Path })
+			})
+			found = append(found, attempts...)
 		}
 		for _, c := range found {
 			if c.Skip != "" || c.stamp.Path == "" {
@@ -151,7 +161,7 @@ func (c *Candidate) piece(run string, stamps map[string]*Stamp) Piece {
 	}
 	p := Piece{
 		Path: c.Path, Run: run, Source: strings.ToValidUTF8(filepath.ToSlash(source), "\ufffd"),
-		Size: c.stamp.Size, ModTime: c.stamp.ModTime, Length: c.stamp.Size, Format: c.Format, Named: c.named,
+		Size: c.stamp.Size, ModTime: c.stamp.ModTime, Length: c.stamp.Size, Format: c.Format, Named: c.named, Attempts: c.attempts,
 	}
 	for _, path := range c.Side {
 		stamp, known := stamps[path]
@@ -212,7 +222,7 @@ func runNames(path string) []string {
 
 // cut divides a large plain JSONL file whose lines stand alone, so that it can use every core.
 func (r *Reader) cut(input int, whole Piece, size sizes) []Piece {
-	if whole.Size <= size.most {
+	if whole.Size <= size.most || whole.Attempts {
 		return []Piece{whole}
 	}
 	format := r.lineFormat(input, whole)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/chat"
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline/rollout"
@@ -114,10 +115,14 @@ func (result *openEnvResult) rollout(f *File) (*rollout.Rollout, error) {
 		}
 	}
 	if m.Get("budget_stop_count").True() {
-		addFault(r, rollout.CutShort, "the proxy stopped the agent because a budget or the context window ran out")
+		noteCut(r, "the proxy stopped the agent because a budget or the context window ran out")
 	}
 	if turns := result.turns; len(turns) > 0 {
 		r.Attempt.Turns = new(len(turns))
+		last := turns[len(turns)-1]
+		var reply chat.Draft
+		reply.AddCalls(last.calls)
+		r.Attempt.Unfinished = r.Attempt.Unfinished || last.finishReason.Is("length") || leavesWorkOpen(reply.ToolCalls)
 		r.Attempt.Sampling = samplingSettings(cmp.Or(turns[0].sampling, turns[0].requestedSampling).Object())
 		captured := slices.ContainsFunc(turns, func(t openEnvTurn) bool { return !t.completionIDs.Empty() })
 		if n, stated := m.Get("n_trainable_tokens").Int(); stated && captured {

@@ -21,12 +21,11 @@ type openEnvResult struct {
 }
 
 type openEnvTurn struct {
-	request                        []jsonval.Value
-	tools                          jsonval.Value
-	text, calls, finishReason      jsonval.Value
-	promptIDs, completionIDs, mask jsonval.Value
-	sampling, requestedSampling    jsonval.Value
-	untrainable                    bool
+	request                     []jsonval.Value
+	tools                       jsonval.Value
+	text, calls, finishReason   jsonval.Value
+	sampling, requestedSampling jsonval.Value
+	capture
 }
 
 // An openEnvScanner validates results and finds their parts in one pass. Every

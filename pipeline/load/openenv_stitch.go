@@ -1,9 +1,7 @@
 package load
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -244,7 +242,7 @@ func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
 			drafts[position].Trained = false
 			r.Repair(repairCutReply)
 		}
-		chain = append(chain, capturedTurn{call.openEnvTurn, position, !call.claimed})
+		chain = append(chain, capturedTurn{call.capture, position, !call.claimed})
 		call.claimed = true
 	}
 	slices.Reverse(chain)
@@ -257,42 +255,6 @@ func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
 		conversation.Captured = func() ([]rollout.Call, error) { return capturedCalls(chain) }
 	}
 	return conversation
-}
-
-// A capturedTurn is a turn as one conversation has it.
-type capturedTurn struct {
-	*openEnvTurn
-	position int
-	trained  bool
-}
-
-func capturedCalls(chain []capturedTurn) ([]rollout.Call, error) {
-	calls := make([]rollout.Call, len(chain))
-	for i, t := range chain {
-		prompt, promptErr := tokenIDs(t.promptIDs)
-		completion, completionErr := tokenIDs(t.completionIDs)
-		mask, maskErr := tokenIDs(t.mask)
-		if err := cmp.Or(promptErr, completionErr, maskErr); err != nil {
-			return nil, err
-		}
-		call := rollout.Call{Prompt: prompt, Completion: completion, Message: t.position}
-		switch {
-		case !t.trained || t.untrainable:
-			call.Mask = make([]int8, len(completion))
-		case t.mask.IsNull():
-		case len(mask) != len(prompt)+len(completion) || slices.ContainsFunc(mask, func(bit int32) bool { return bit > 1 }):
-			return nil, errors.New("a turn's loss_mask is not one 0 or 1 for each of its tokens")
-		case slices.Contains(mask[:len(prompt)], 1):
-			return nil, errors.New("a turn's loss_mask trains its prompt")
-		default:
-			call.Mask = make([]int8, len(completion))
-			for j, bit := range mask[len(prompt):] {
-				call.Mask[j] = int8(bit)
-			}
-		}
-		calls[i] = call
-	}
-	return calls, nil
 }
 
 // fromTranscripts reads a result from before turns held their requests.

@@ -122,7 +122,12 @@ func (r *Reader) begin(ctx context.Context, input int, piece Piece) (*pass, erro
 	if piece.Length < piece.Size {
 		formats = slices.DeleteFunc(slices.Clone(formats), func(f Format) bool { return f.Group != nil })
 	}
-	return &pass{ctx: ctx, piece: piece, file: file, formats: formats, grades: r.grades[input]}, ctx.Err()
+	p := &pass{ctx: ctx, piece: piece, file: file, formats: formats, grades: r.grades[input]}
+	if piece.Attempts {
+		file.Input.AssumeSolved, file.Input.Fields.Reward, p.grades = false, "", nil
+		p.use(new(gymAttemptsFormat()))
+	}
+	return p, ctx.Err()
 }
 
 // An emitter takes a record's rollout, or the cause of its being unreadable.
@@ -157,6 +162,10 @@ func (p *pass) parse(rec *Record) error {
 		r, err = p.format.Parse(p.file, rec)
 		return err
 	})
+	if errors.Is(err, errAccountedFor) {
+		p.result.Records = rec.number + 1
+		return p.ctx.Err()
+	}
 	return p.emit(rec, r, err)
 }
 

@@ -105,6 +105,9 @@ func (p *pass) detectLines(text string) { p.detect(leadingRecords(text)) }
 
 // detect settles the format. One that was declared holds even if it does not know the records.
 func (p *pass) detect(records iter.Seq[*Record]) {
+	if p.format != nil {
+		return
+	}
 	for rec := range records {
 		for i := range p.formats {
 			detected := false
@@ -174,7 +177,7 @@ func (p *pass) lines(text string, all bool) error {
 
 // document reads one JSON value. All of it is validated before any of it is used.
 func (p *pass) document(text string) error {
-	if len(p.formats) > 0 && p.formats[0].document != nil {
+	if p.format == nil && len(p.formats) > 0 && p.formats[0].document != nil {
 		p.use(&p.formats[0])
 		if read, err := p.format.document(p.file, text, p.emit); read {
 			return err

@@ -1,0 +1,162 @@
+package filters
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
+	"github.com/rollsift/rollsift/internal/textfile"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+type healthyOptions struct {
+	Allow           []string `yaml:"allow" doc:"Reasons to let through."`
+	FinalTools      []string `yaml:"final_tools" doc:"Further tools whose call may end a rollout, beside submit*, finish and mark_task_complete. A * stands for any text."`
+	GoldCensus      string   `yaml:"gold_census" path:"true" doc:"A gold_census_results.json of NeMo Gym. Tasks whose gold patch fails are left out."`
+	UntrainBadCalls bool     `yaml:"untrain_bad_calls" doc:"Keep a rollout that made a malformed call, with that reply as context that takes no loss."`
+}
+
+var healthyReasons = []pipeline.Reason{
+	{Name: rollout.EnvExcluded, Meaning: "The environment masked the rollout, or the task's gold patch fails.", Option: "healthy.allow"},
+	{Name: rollout.InfraError, Meaning: "The sandbox, the grader or the model's server failed or timed out.", Option: "healthy.allow"},
+	{Name: rollout.CaptureFault, Meaning: "The framework says that its record of the rollout is wrong.", Option: "healthy.allow"},
+	{Name: rollout.CutShort, Meaning: "The agent hit a limit, or stopped on a call that does not submit.", Option: "healthy.final_tools"},
+	{Name: rollout.NoPrompt, Meaning: "No user message with text comes before the first reply.", Option: "healthy.allow"},
+	{Name: rollout.NoReply, Meaning: "The model wrote nothing, or its last reply is empty.", Option: "healthy.allow"},
+	{Name: rollout.BadToolCall, Meaning: "A call has no name, or arguments that are not one plain JSON object.", Option: "healthy.untrain_bad_calls"},
+	{Name: rollout.UnpairedToolResult, Meaning: "A call has no result, or a result has no call.", Option: "healthy.allow"},
+	{Name: rollout.UnsupportedContent, Meaning: "A message holds something other than text, or a reply holds invalid Unicode.", Option: "healthy.allow"},
+}
+
+func (o healthyOptions) Validate() error {
+	var names []string
+	for _, reason := range healthyReasons {
+		names = append(names, reason.Name)
+	}
+	var errs []error
+	for _, reason := range o.Allow {
+		if !slices.Contains(names, reason) {
+			errs = append(errs, pipeline.OptionErrorf("allow", "%q is not a reason of this stage; use any of %s", reason, strings.Join(names, ", ")))
+		}
+	}
+	for _, pattern := range o.FinalTools {
+		if _, err := path.Match(pattern, ""); err != nil {
+			errs = append(errs, pipeline.OptionErrorf("final_tools", "%q is not a tool's name or a pattern such as done_*", pattern))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Healthy declares the stage that drops what its environment or its own shape disqualifies.
+func Healthy() pipeline.StageSpec {
+	info := pipeline.StageInfo{
+		Name:            "healthy",
+		Summary:         "Drops a rollout that its environment or its own shape disqualifies.",
+		Reasons:         healthyReasons,
+		ChangesMessages: true,
+	}
+	return pipeline.Declare(info, healthyOptions{}, newHealthy)
+}
+
+type healthy struct {
+	healthyOptions
+	goldFails map[string]bool
+}
+
+func newHealthy(ctx context.Context, env *pipeline.Env, o healthyOptions) (pipeline.Stage, error) {
+	h := &healthy{healthyOptions: o}
+	if o.GoldCensus != "" {
+		file, err := env.File(ctx, "healthy.gold_census", o.GoldCensus)
+		if err == nil {
+			h.goldFails, err = readGoldCensus(file)
+		}
+		if err != nil {
+			return nil, pipeline.OptionErrorf("gold_census", "%s: %w", o.GoldCensus, err)
+		}
+	}
+	return h, nil
+}
+
+// readGoldCensus returns the tasks whose own fix was not seen to pass.
+func readGoldCensus(file string) (map[string]bool, error) {
+	data, err := textfile.ReadFile(file, textfile.MaxRecord)
+	if err != nil {
+		return nil, err
+	}
+	text := string(data)
+	if err := pyjson.Validate(text); err != nil {
+		return nil, err
+	}
+	fails := map[string]bool{}
+	for _, task := range jsonval.Value(text).Object() {
+		resolved := task.Value.Get("resolved")
+		if resolved == "" {
+			return nil, fmt.Errorf(`the entry %.80q has no "resolved"`, task.Key)
+		}
+		fails[task.Key] = resolved != "true" // a census that crashed writes "ERR"
+	}
+	if len(fails) == 0 {
+		return nil, errors.New(`lists no tasks; expected an object such as {"id": {"resolved": true}}`)
+	}
+	return fails, nil
+}
+
+func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
+	if drop := h.verdict(r.Faults); drop != nil {
+		return drop
+	}
+	bareName := r.TaskName[strings.LastIndex(r.TaskName, ":")+1:]
+	if (h.goldFails[r.TaskName] || h.goldFails[bareName]) && !slices.Contains(h.Allow, rollout.EnvExcluded) {
+		return pipeline.Dropf(rollout.EnvExcluded, "the task's gold patch fails in the census")
+	}
+	conversations, err := r.Conversations()
+	if err != nil {
+		return err
+	}
+	if drop := h.verdict(r.Faults); drop != nil { // decoding can find more
+		return drop
+	}
+	var final *rollout.Conversation
+	for _, c := range conversations {
+		if !c.Subagent {
+			final = c
+		}
+	}
+	if final == nil {
+		if drop := h.verdict([]rollout.Fault{{Reason: rollout.NoReply, Detail: "the record holds no conversation"}}); drop != nil {
+			return drop
+		}
+	}
+	for _, c := range conversations {
+		// A context that was compacted or left behind may end anywhere.
+		ends := c == final || c.Subagent
+		drop := cmp.Or(h.verdict(c.Faults), h.verdict(h.shapeFaults(r, c, ends)))
+		switch {
+		case drop == nil:
+		case c.Subagent:
+			r.DropRow(c, drop.Reason, drop.Detail)
+		case len(conversations) > 1:
+			return pipeline.Dropf(drop.Reason, "conversation %d: %s", c.Index, drop.Detail)
+		default:
+			return drop
+		}
+	}
+	return nil
+}
+
+// verdict returns the first fault that is not allowed, or nil.
+func (h *healthy) verdict(faults []rollout.Fault) *pipeline.Drop {
+	for _, fault := range faults {
+		if !slices.Contains(h.Allow, fault.Reason) {
+			return &pipeline.Drop{Reason: fault.Reason, Detail: fault.Detail}
+		}
+	}
+	return nil
+}
