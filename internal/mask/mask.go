@@ -1,0 +1,219 @@
+// Package mask turns a conversation into token ids and a loss mask under a chat
+// template, and checks on the way that the template lost nothing.
+//
+// A template is studied once, on a few probe conversations (dialect.go). Each row
+// is then rendered once, its messages are found in the text (locate.go), and the
+// replies' byte spans (spans.go) become the mask.
+package mask
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rollsift/rollsift/internal/bpe"
+	"github.com/rollsift/rollsift/internal/model"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// The reasons that a row can be refused for.
+const (
+	NothingTrainable = "nothing_trainable"
+	TemplateError    = "template_error"
+	ContentLost      = "content_lost"
+	ControlText      = "control_text"
+)
+
+// Notes receives what is counted. A *rollout.Rollout is one.
+type Notes interface {
+	Repair(kind string)
+	Warn(kind string)
+}
+
+// A Refusal says why a conversation cannot become a row.
+type Refusal struct {
+	Reason string
+	Detail string
+}
+
+func (r *Refusal) Error() string { return r.Reason + ": " + r.Detail }
+
+// Refusef makes a Refusal.
+func Refusef(reason, format string, args ...any) error {
+	return &Refusal{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// A Masker builds rows for one model. It is safe for concurrent use.
+type Masker struct {
+	options   Options
+	tokenizer *bpe.Tokenizer
+	// plain and withTools are the same unless the model has a tool_use template.
+	plain, withTools *dialect
+	// servingStrips is true when the model's own template removes old reasoning
+	// and another one is in use.
+	servingStrips bool
+	workers       sync.Pool
+}
+
+// New studies the model's templates. It fails if no row could be right.
+func New(m *model.Model, options Options) (*Masker, error) {
+	var err error
+	k := &Masker{options: options, tokenizer: m.Tokenizer}
+	if k.plain, err = study(m, m.Template, options); err != nil {
+		return nil, fmt.Errorf("%s: %w", m.Template.Name, err)
+	}
+	k.withTools = k.plain
+	if m.ToolTemplate != m.Template {
+		if k.withTools, err = study(m, m.ToolTemplate, options); err != nil {
+			return nil, fmt.Errorf("%s: %w", m.ToolTemplate.Name, err)
+		}
+	}
+	if m.Serving.Source != "" && m.Serving.Source != m.Template.Source {
+		// The serving template is only compared with, so its faults stop nothing.
+		if serving, err := study(m, m.Serving, options); err == nil {
+			k.servingStrips = serving.stripsOldReasoning
+		}
+	}
+	k.workers.New = func() any { return &worker{Masker: k, encoder: k.tokenizer.NewEncoder()} }
+	return k, nil
+}
+
+// A worker holds the buffers and caches of one goroutine.
+type worker struct {
+	*Masker
+	encoder  *bpe.Encoder
+	renderer renderer
+	toolsets recent[*toolset]
+	prompts  recent[string]
+	turns    []turn
+	spans    []span
+	ids      []int32
+	mask     []int8
+}
+
+func (k *Masker) dialectFor(c *rollout.Conversation) *dialect {
+	if len(c.Tools) > 0 {
+		return k.withTools
+	}
+	return k.plain
+}
+
+// Derived reports whether masks are worked out rather than read from generation markers.
+func (k *Masker) Derived() bool { return k.plain.derived }
+
+// Build returns the tokens of a conversation that has been through Adapt. An
+// error is a *Refusal, unless the tokenizer itself failed.
+func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, error) {
+	w := k.workers.Get().(*worker)
+	defer k.workers.Put(w)
+
+	if !slices.ContainsFunc(c.Messages, isTrainedReply) {
+		return nil, Refusef(NothingTrainable, "none of its %d messages is a reply that takes loss", len(c.Messages))
+	}
+	p, err := w.layOut(c, notes)
+	if err != nil {
+		return nil, err
+	}
+	if w.spans, err = p.trainedSpans(w.spans[:0], &k.options, notes); err != nil {
+		return nil, err
+	}
+	if k.servingStrips && p.showsOldReasoning() {
+		notes.Warn(historyDiffersFromServing)
+	}
+	if w.ids, w.mask, err = w.encoder.EncodeMasked(w.ids[:0], w.mask[:0], p.text, w.spans); err != nil {
+		return nil, err
+	}
+	return &rollout.Tokens{IDs: slices.Clone(w.ids), Mask: slices.Clone(w.mask)}, nil
+}
+
+// MessageEnds returns, for each message of a stored row, how many of the row's
+// tokens come up to the end of its turn. Text between two turns, such as the
+// tools, counts towards the later one.
+func (k *Masker) MessageEnds(c *rollout.Conversation) ([]int, error) {
+	w := k.workers.Get().(*worker)
+	defer k.workers.Put(w)
+	p, err := w.layOut(c, Discard{})
+	if err != nil {
+		return nil, err
+	}
+	// This appends the stop token that some templates leave to the next turn.
+	if _, err := p.trainedSpans(nil, &k.options, Discard{}); err != nil {
+		return nil, err
+	}
+	_, offsets, err := w.encoder.EncodeOffsets(p.text)
+	if err != nil {
+		return nil, err
+	}
+	ends, n := make([]int, len(p.turns)), 0
+	for i, t := range p.turns {
+		end := max(t.whole.End, t.content.End)
+		if i+1 < len(p.turns) && p.turns[i+1].whole.End > 0 {
+			end = p.turns[i+1].whole.Start
+		} else if p.nestsResults && t.calls.End > 0 {
+			end = t.calls.End
+		}
+		for n < len(offsets) && (offsets[n].Start < end || i == len(p.turns)-1) {
+			n++
+		}
+		ends[i] = n
+	}
+	return ends, nil
+}
+
+func isTrainedReply(m rollout.Message) bool { return m.Role == rollout.Assistant && m.Trained }
+
+// layOut renders a conversation and finds each of its parts in the text. The
+// page is valid until the worker renders again.
+func (w *worker) layOut(c *rollout.Conversation, notes Notes) (*page, error) {
+	d := w.dialectFor(c)
+	tools, err := w.toolset(c.Tools)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.screen(d, c, tools); err != nil {
+		if !w.options.AllowControlText {
+			return nil, err
+		}
+		notes.Warn(controlTextKept)
+	}
+	p, err := d.render(&w.renderer, request{messages: c.Messages, shape: c.Shape, tools: tools.value}, w.turns)
+	if err != nil {
+		return nil, Refusef(TemplateError, "%s: %v", d.name, err)
+	}
+	w.turns = p.turns
+	if err := p.locate(notes); err != nil {
+		return nil, err
+	}
+	return p, tools.checkShown(p.text)
+}
+
+// What is mended, by the name that it is counted under.
+const (
+	systemMerged    = "system_messages_merged"
+	systemMapped    = "system_message_mapped"
+	developerRole   = "developer_as_system"
+	reasoningKey    = "reasoning_key"
+	emptyReasoning  = "empty_reasoning_field"
+	argumentsAsText = "arguments_as_text"
+	stopTokenAdded  = "stop_token_added"
+)
+
+// What is warned of.
+const (
+	controlTextKept           = "control_text_kept"
+	historyRewritten          = "history_rewritten"
+	historyDiffersFromServing = "history_differs_from_serving"
+	reasoningNotRendered      = "reasoning_not_rendered"
+	reasoningUntrained        = "reasoning_untrained"
+	pythonLiterals            = "python_literals"
+	indentationTrimmed        = "indentation_trimmed"
+)
+
+// Discard is the Notes of a caller who counts nothing.
+type Discard struct{}
+
+// Repair does nothing.
+func (Discard) Repair(string) {}
+
+// Warn does nothing.
+func (Discard) Warn(string) {}

@@ -1,0 +1,149 @@
+package tokenize
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rollsift/rollsift/internal/mask"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+type stage struct {
+	options
+	// masker is nil for captured ids with no tokenizer to compare them with.
+	masker *mask.Masker
+}
+
+// notLast marks, in the ledger's dropped_rows, what conversations: last left out.
+const notLast = "not_last"
+
+func (s *stage) Apply(_ context.Context, r *rollout.Rollout) error {
+	conversations, err := r.Conversations()
+	if err != nil {
+		return err
+	}
+	rowsOf := s.renderedRows
+	if s.Source == mask.Captured {
+		rowsOf = newCapture(s, r, conversations).rows
+	}
+	last := -1
+	for i, c := range conversations {
+		if !c.Subagent {
+			last = i
+		}
+	}
+
+	var rows []*rollout.Conversation
+	var refusal *mask.Refusal
+	for i, c := range conversations {
+		if s.Conversations == mask.Last && i != last {
+			r.DropRow(c, notLast, "conversations: last keeps only the last main conversation")
+			continue
+		}
+		s.chooseReplies(c)
+		made, err := rowsOf(r, c)
+		if err == nil {
+			err = s.check(made)
+		}
+		switch {
+		case err == nil:
+			rows = append(rows, made...)
+		case !errors.As(err, &refusal):
+			return err
+		case c.Subagent:
+			r.DropRow(c, refusal.Reason, refusal.Detail)
+		case len(conversations) > 1:
+			return pipeline.Dropf(refusal.Reason, "conversation %d: %s", c.Index, refusal.Detail)
+		default:
+			return pipeline.Dropf(refusal.Reason, "%s", refusal.Detail)
+		}
+	}
+	if len(rows) == 0 && refusal != nil {
+		return pipeline.Dropf(refusal.Reason, "%s", refusal.Detail)
+	} else if len(rows) == 0 {
+		return pipeline.Dropf(mask.NothingTrainable, "it has no main conversation")
+	}
+	setRows(r, rows)
+	return nil
+}
+
+// setRows keeps the numbers that the ledger may already quote. The further
+// pieces of a conversation are numbered after all the others.
+func setRows(r *rollout.Rollout, rows []*rollout.Conversation) {
+	next := 0
+	numbers := make([]int, len(rows))
+	for i, row := range rows {
+		numbers[i], next = row.Index, max(next, row.Index+1)
+	}
+	for _, dropped := range r.DroppedRows {
+		next = max(next, dropped.Conversation+1)
+	}
+	r.SetConversations(rows)
+	for i, row := range rows {
+		if row.Index = numbers[i]; i > 0 && numbers[i] == numbers[i-1] {
+			row.Index, next = next, next+1
+		}
+	}
+}
+
+// chooseReplies applies the options that take whole replies, or their reasoning, out of the loss.
+func (s *stage) chooseReplies(c *rollout.Conversation) {
+	if !s.SkipFailedCalls && s.Train != mask.Last && s.Reasoning != mask.Dropped {
+		return
+	}
+	c.Messages = slices.Clone(c.Messages) // Branches of one rollout may share them.
+	failed, later := false, false
+	for i := len(c.Messages) - 1; i >= 0; i-- {
+		m := &c.Messages[i]
+		if m.Role != rollout.Assistant {
+			failed = failed || m.Failed
+			continue
+		}
+		if s.Reasoning == mask.Dropped {
+			m.Reasoning = ""
+		}
+		if (failed && s.SkipFailedCalls) || (later && s.Train == mask.Last) {
+			m.Trained = false
+		}
+		failed, later = false, later || m.Trained
+	}
+}
+
+func (s *stage) renderedRows(r *rollout.Rollout, c *rollout.Conversation) ([]*rollout.Conversation, error) {
+	if err := s.masker.Adapt(c, r); err != nil {
+		return nil, err
+	}
+	rows := []*rollout.Conversation{c}
+	var err error
+	if s.History == mask.Split {
+		if rows, err = s.masker.Contexts(c); err != nil {
+			return nil, err
+		}
+	}
+	for _, row := range rows {
+		if row.Tokens, err = s.masker.Build(row, r); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (s *stage) check(rows []*rollout.Conversation) error {
+	for _, row := range rows {
+		if n := len(row.Tokens.IDs); s.MaxTokens > 0 && n > s.MaxTokens {
+			return mask.Refusef(tooLong, "%d tokens, over the limit of %d", n, s.MaxTokens)
+		}
+		if s.Tokenizer != "" || s.Source == mask.Captured {
+			continue
+		}
+		for i := range row.Messages {
+			m := &row.Messages[i]
+			if m.Role == rollout.Assistant && (!m.Trained || (s.Reasoning == mask.Masked && m.Reasoning != "")) {
+				return mask.Refusef(needsLabels, "all or part of message %d (assistant) must stay untrained, and a trainer that reads messages would train it; name the student's tokenizer", i)
+			}
+		}
+	}
+	return nil
+}

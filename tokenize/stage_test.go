@@ -1,0 +1,199 @@
+package tokenize
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rollsift/rollsift/internal/mask"
+	"github.com/rollsift/rollsift/internal/model"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+func TestWithoutATokenizerOnlyCountsAreKept(t *testing.T) {
+	env := &pipeline.Env{}
+	s, err := newStage(t.Context(), env, options(mask.DefaultOptions()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if env.Tokenization.IDs || env.Tokenization.Tokenizer != "o200k_base" {
+		t.Errorf("tokenization is %+v", env.Tokenization)
+	}
+	// Each turn is its two markers, its role, one word and two newlines.
+	tokens := apply(t, s, &rollout.Rollout{}, chat(user("hello"), reply("hi"))).noted().rows[0].Tokens
+	if len(tokens.IDs) != 12 || tokens.Trainable() != 3 {
+		t.Errorf("%d tokens, %d trained; want 12 and 3", len(tokens.IDs), tokens.Trainable())
+	}
+}
+
+func TestLossControl(t *testing.T) {
+	example := func() *rollout.Conversation {
+		failure := result("x")
+		failure.Failed = true
+		return chat(user("a"), reply("b"), failure, reply("c"), result("y"), reasoned("why", "d"))
+	}
+	const text = "[user/a]/[assistant/%s/[tool/x]/[assistant/%s/[tool/y]/[assistant/%s/"
+	const reasons = "«<think>why</think>d]»"
+	for name, test := range map[string]struct {
+		set         func(*options)
+		want, flags string
+	}{
+		"last":           {func(o *options) { o.Train = mask.Last }, fmt.Sprintf(text, "b]", "c]", reasons), "000001"},
+		"failed":         {func(o *options) { o.SkipFailedCalls = true }, fmt.Sprintf(text, "b]", "«c]»", reasons), "000101"},
+		"mask reasoning": {func(o *options) { o.Reasoning = mask.Masked }, fmt.Sprintf(text, "«b]»", "«c]»", "«<think>»why«</think>d]»"), "010101"},
+		"drop reasoning": {func(o *options) { o.Reasoning = mask.Dropped }, fmt.Sprintf(text, "«b]»", "«c]»", "«d]»"), "010101"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := tiny(t, "")
+			test.set(&o)
+			run(t, o, example()).shows(test.want).flags(test.flags)
+		})
+	}
+}
+
+func TestASubagentsFaultCostsItsRowAlone(t *testing.T) {
+	faulty := func(subagent bool) *rollout.Conversation {
+		c := chat(user("<think>"), reply("b"))
+		c.Subagent = subagent
+		return c
+	}
+	out := run(t, tiny(t, stock), faulty(true), chat(user("a"), reply("b"))).shows("[user/a]/[assistant/«b]/»")
+	if len(out.DroppedRows) != 1 || out.DroppedRows[0].Reason != mask.ControlText || out.rows[0].Index != 1 {
+		t.Errorf("dropped %+v and kept conversation %d", out.DroppedRows, out.rows[0].Index)
+	}
+	run(t, tiny(t, stock), chat(user("a"), reply("b")), faulty(false)).dropped(mask.ControlText, "conversation 1: ")
+	run(t, tiny(t, stock), faulty(true)).dropped(mask.ControlText, "message 0")
+}
+
+func TestOnlyTheLastConversation(t *testing.T) {
+	subagent := chat(user("x"), reply("y"))
+	subagent.Subagent = true
+	o := tiny(t, stock)
+	o.Conversations = mask.Last
+	out := run(t, o, chat(user("a"), reply("b")), chat(user("c"), reply("d")), subagent).shows("[user/c]/[assistant/«d]/»")
+	if len(out.DroppedRows) != 2 {
+		t.Errorf("dropped rows: %+v", out.DroppedRows)
+	}
+}
+
+func TestArgumentsAsText(t *testing.T) {
+	o := tiny(t, marking(t, `{{ m.content }}{% for c in m.tool_calls or [] %}{{ c.function.name + c.function.arguments }}{% endfor %}<|im_end|>`))
+	run(t, o, chat(user("a"), calling(`{"n":1e-5}`))).shows(`[user/a][assistant/«run{"n":1e-5}]»`).noted("arguments_as_text").
+		stores(1, `{"role":"assistant","content":"","tool_calls":[{"type":"function","function":{"name":"run","arguments":"{\"n\":1e-5}"}}]}`)
+}
+
+func TestATemplateThatBuildsItsOwnList(t *testing.T) {
+	o := tiny(t, inline(t, `{% set s = namespace(all=[]) %}{% for m in messages %}{% set s.all = s.all + [{'role': m.role, 'text': m.content}] %}{% endfor %}`+
+		`{% for m in s.all %}{{ '(' + m.text + ')' if m.role == 'user' else m.text + '<|im_end|>' }}{% endfor %}`))
+	run(t, o, chat(user("f(x)"), reply("b"), user("c"), reply("d"))).shows("(f(x))«b]»(c)«d]»")
+	run(t, o, chat(user("a"), reply("b"), reply("c"))).dropped(mask.TemplateError, "cannot tell where message 2")
+}
+
+func TestNamedTemplatesVariablesAndDate(t *testing.T) {
+	o := tiny(t, "")
+	if err := os.Remove(filepath.Join(o.Tokenizer, "chat_template.jinja")); err != nil {
+		t.Fatal(err)
+	}
+	refusedAtStart(t, o, "no default chat template")
+
+	const loop = `{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}`
+	writeFile(t, filepath.Join(o.Tokenizer, "tokenizer_config.json"), `{"chat_template": [
+		{"name": "default", "template": "{{ strftime_now('%d %b %Y') }} {{ heat }} `+loop+`"},
+		{"name": "tool_use", "template": "{{ tools | tojson }}`+loop+`"}]}`)
+	o.Date, o.Variables = "2030-03-04", map[string]any{"heat": 1.0}
+	withTool := chat(user("x"), reply("y"))
+	withTool.Tools = []string{`{"name":"f"}`}
+	run(t, o, chat(user("x"), reply("y")), withTool).shows("04 Mar 2030 1.0 x]«y]»", `[{"name": "f"}]x]«y]»`)
+	o.Template = "tool_use"
+	run(t, o, chat(user("x"), reply("y"))).shows("nullx]«y]»")
+	o.Template = "rag"
+	refusedAtStart(t, o, "named templates: default, tool_use, chatml")
+}
+
+func TestBadOptions(t *testing.T) {
+	for want, set := range map[string]func(*options){
+		"YYYY-MM-DD":             func(o *options) { o.Date = "today" },
+		"is set for each row":    func(o *options) { o.Variables = map[string]any{"tools": nil} },
+		"cannot be rendered":     func(o *options) { o.Source, o.History = mask.Captured, mask.Split },
+		"set tokenizer too":      func(o *options) { o.Tokenizer = "" },
+		"is not a folder":        func(o *options) { o.Tokenizer = "qwen" },
+		"has no tokenizer.json":  func(o *options) { o.Tokenizer = t.TempDir() },
+		"inline.jinja: template": func(o *options) { o.Template = inline(t, "{% for %}") },
+	} {
+		o := tiny(t, stock)
+		set(&o)
+		refusedAtStart(t, o, want)
+	}
+}
+
+func TestMessageEnds(t *testing.T) {
+	o := tiny(t, stock)
+	m, err := model.Load(o.Tokenizer)
+	if err == nil {
+		err = m.UseTemplate(stock)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	masker, err := mask.New(m, mask.Options(o))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ends, err := masker.MessageEnds(chat(user("a"), reply("bc"), user("d")))
+	if want := []int{6, 13, 19}; err != nil || !slices.Equal(ends, want) {
+		t.Errorf("got %v, %v; want %v", ends, err, want)
+	}
+}
+
+func agentRun(turns int) *rollout.Conversation {
+	c := chat(system(strings.Repeat("Answer the question with care. ", 400)), user("How many rows are there?"))
+	for i := range 8 {
+		c.Tools = append(c.Tools, fmt.Sprintf(`{"type":"function","function":{"name":"tool%d","description":%q}}`, i, strings.Repeat("Runs a command.\n", 150)))
+	}
+	for i := range turns {
+		c.Messages = append(c.Messages, calling(fmt.Sprintf(`{"command":"head -n %d \"data.csv\"\nwc -l"}`, i)), result(strings.Repeat(fmt.Sprintf("row %d\n", i), 60)))
+	}
+	c.Messages = append(c.Messages, reply("There are 60."))
+	return c
+}
+
+func applyOften(tb testing.TB, template string, turns int) func() {
+	s, c := build(tb, tiny(tb, template)), agentRun(turns)
+	return func() {
+		var r rollout.Rollout
+		r.SetConversations([]*rollout.Conversation{c})
+		if err := s.Apply(tb.Context(), &r); err != nil {
+			tb.Fatal(err)
+		}
+	}
+}
+
+func TestAllocationsGrowWithTurnsAlone(t *testing.T) {
+	// The fewest of several runs, since the race detector empties pools at random.
+	allocations := func(turns int) float64 {
+		once, fewest := applyOften(t, thinker, turns), 1e9
+		for range 20 {
+			fewest = min(fewest, testing.AllocsPerRun(1, once))
+		}
+		return fewest
+	}
+	if few, many := allocations(4), allocations(104); few > 250 || many-few > 100*40 {
+		t.Errorf("%v allocations for 4 turns and %v for 104; want at most 250, and 40 a turn", few, many)
+	}
+}
+
+func BenchmarkApply(b *testing.B) {
+	for _, turns := range []int{4, 40, 400} {
+		b.Run(fmt.Sprintf("turns=%d", turns), func(b *testing.B) {
+			once := applyOften(b, thinker, turns)
+			b.ReportAllocs()
+			for b.Loop() {
+				once()
+			}
+		})
+	}
+}
