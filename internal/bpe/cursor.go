@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math/bits"
 	"strings"
 	"unicode/utf16"
@@ -107,12 +109,15 @@ func (c *cursor) members(read func(key string)) {
 // decode reads any value into target.
 func (c *cursor) decode(key string, target any) {
 	decoder := json.NewDecoder(bytes.NewReader(c.data[c.at:]))
-	if err := decoder.Decode(target); err != nil {
-		c.peek()
+	switch err := decoder.Decode(target); {
+	case err == nil:
+		c.at += int(decoder.InputOffset())
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		c.at = len(c.data)
+		c.unexpected(fmt.Sprintf("the rest of %q", key))
+	default:
 		c.fail("%q: %w", key, err)
-		return
 	}
-	c.at += int(decoder.InputOffset())
 }
 
 // skipValue passes over any value, and returns a cursor that can read it later.

@@ -3,6 +3,7 @@ package bpe
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -103,13 +104,44 @@ func translatePattern(source string) (string, error) {
 			size = len(rest) - len(strings.TrimPrefix(strings.TrimPrefix(rest[1:], "^"), "]"))
 		case strings.HasPrefix(rest, "{,"):
 			return "", errors.New("{,n} is not supported; write {0,n}")
-		case strings.HasPrefix(rest, "(?") && !hasAnyPrefix(rest[2:], ":", "i:", "=", "!", "<=", "<!", ">"):
+		case strings.HasPrefix(rest, "(?i:"):
+			group := foldable.FindString(rest)
+			if group == "" || foldsToOne.MatchString(group) {
+				return "", errors.New("(?i:) is supported only around plain endings such as 's|'ll")
+			}
+			out.WriteString(foldCase(group))
+			rest = rest[len(group):]
+			continue
+		case strings.HasPrefix(rest, "(?") && !hasAnyPrefix(rest[2:], ":", "=", "!", "<=", "<!", ">"):
 			return "", fmt.Errorf("the group %.4s is not supported", rest)
 		}
 		out.WriteString(rest[:size])
 		rest = rest[size:]
 	}
 	return out.String(), nil
+}
+
+var (
+	foldable = regexp.MustCompile(`^\(\?i:([a-zA-Z'’|]|\[[a-zA-Z'’]+\])*\)`)
+	// Oniguruma lets these pairs match one character, such as ß.
+	foldsToOne = regexp.MustCompile(`(?i)s[st]|f[fil]`)
+)
+
+// foldCase spells out a foldable group, because regexp2 does not fold ſ to s.
+func foldCase(group string) string {
+	var out strings.Builder
+	inSet := false
+	for _, r := range group[len("(?i:"):] {
+		cases := string(r)
+		for folded := unicode.SimpleFold(r); folded != r; folded = unicode.SimpleFold(folded) {
+			cases += string(folded)
+		}
+		if inSet = r == '[' || inSet && r != ']'; unicode.IsLetter(r) && !inSet {
+			cases = "[" + cases + "]"
+		}
+		out.WriteString(cases)
+	}
+	return "(?:" + out.String()
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

@@ -84,10 +84,13 @@ func (t *Tokenizer) Decode(ids []int32) string {
 
 func (t *Tokenizer) appendToken(dst []byte, id int32) []byte {
 	var token []byte
-	if i, ok := slices.BinarySearchFunc(t.added, id, func(a AddedToken, id int32) int { return int(a.ID) - int(id) }); ok {
-		token = view(t.added[i].Content)
-	} else if id >= 0 && int(id) < len(t.model.tokens) {
+	if id >= 0 && int(id) < len(t.model.tokens) {
 		token = t.model.bytes(id)
+	}
+	if len(token) == 0 {
+		if i, ok := slices.BinarySearchFunc(t.added, id, func(a AddedToken, id int32) int { return int(a.ID) - int(id) }); ok {
+			token = view(t.added[i].Content)
+		}
 	}
 	if t.spaceMark != "" {
 		token = bytes.ReplaceAll(token, view(t.spaceMark), []byte(" "))

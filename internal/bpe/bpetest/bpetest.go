@@ -1,6 +1,6 @@
-// Package bpetest writes a tiny model folder for tests.
+// Package bpetest makes a tiny model folder, and text to try tokenizers on.
 //
-// The tokenizer is byte-level with Qwen's normalizer and pattern. Each byte's id
+// The tiny tokenizer is byte-level with Qwen's normalizer and pattern. Each byte's id
 // is its value, Merges follow from 256, and Added follow those.
 package bpetest
 
