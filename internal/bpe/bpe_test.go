@@ -257,7 +257,7 @@ func TestBacktrackingIsRefused(t *testing.T) {
 func TestMemoKeepsWhatRecursWithinItsBudget(t *testing.T) {
 	m, computed := memo{budget: 100}, map[string]int{}
 	for i := range 1000 {
-		for _, text := range []string{"the system prompt", fmt.Sprint("question ", i)} {
+		for _, text := range []string{"the system prompt", fmt.Sprint("question ", i/2)} {
 			ids := m.encode([]int32{-1}, []byte(text), func(dst []int32, text []byte) []int32 {
 				computed[string(text)]++
 				return append(dst, int32(len(text)))

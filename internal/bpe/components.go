@@ -130,7 +130,7 @@ func (t *Tokenizer) setPreTokenizers(steps []component) error {
 func (t *Tokenizer) addSplit(c component) (err error) {
 	// Keeping only the matches of a total pattern is another way to isolate them.
 	if known, ok := scanners[c.Pattern.Regex]; ok && (c.Behavior == "Isolated" || known.total && c.Behavior == "Removed" && c.Invert) {
-		t.splitters = append(t.splitters, splitter{scan: known.scan})
+		t.splitters = append(t.splitters, known)
 		return nil
 	}
 	s := splitter{behavior: c.Behavior, invert: c.Invert}
@@ -159,7 +159,7 @@ func (t *Tokenizer) addByteLevel(c component, first, last bool) error {
 		t.markers = append(t.markers, prependIfMissing(" ", false))
 	}
 	if trueUnlessSet(c.UseRegex) {
-		t.splitters = append(t.splitters, splitter{scan: scanGPT2})
+		t.splitters = append(t.splitters, scanners[gpt2Pattern])
 	}
 	return nil
 }

@@ -1,9 +1,12 @@
 package bpe
 
 import (
-	"encoding/binary"
-	"slices"
 	"time"
+)
+
+const (
+	shortSegment = 256 // Shorter segments are as quickly encoded as looked up.
+	segmentText  = 2 << 20
 )
 
 // An Encoder holds a few megabytes of caches and buffers. It is for one
@@ -14,7 +17,9 @@ import (
 type Encoder struct {
 	t          *Tokenizer
 	merger     merger
-	pieces     *[pieceEntries]pieceEntry
+	pieces     *[pieceBuckets]pieceBucket
+	ends       [batchSize]int
+	keys       [batchSize]pieceKey
 	longPieces memo
 	segments   memo
 
@@ -33,7 +38,7 @@ func (t *Tokenizer) NewEncoder() *Encoder {
 	return &Encoder{
 		t:          t,
 		merger:     merger{model: t.model},
-		pieces:     new([pieceEntries]pieceEntry),
+		pieces:     new([pieceBuckets]pieceBucket),
 		longPieces: memo{budget: longPieceText},
 		segments:   memo{budget: segmentText},
 		layers:     make([]layer, len(t.normalizers)+len(t.markers)),
@@ -124,7 +129,7 @@ func (e *Encoder) split(dst []int32, text []byte, depth int) []int32 {
 	s := &e.t.splitters[depth]
 	switch {
 	case depth == len(e.t.splitters)-1:
-		return e.encodePieces(dst, text, s.scan)
+		return e.encodePieces(dst, text, s)
 	case s.scan != nil:
 		for at := 0; at < len(text); {
 			end := s.scan(text, at)
@@ -137,58 +142,4 @@ func (e *Encoder) split(dst []int32, text []byte, depth int) []int32 {
 		}
 	}
 	return dst
-}
-
-// encodePieces is the hot loop: nearly every piece is short and has been seen.
-func (e *Encoder) encodePieces(dst []int32, text []byte, scan scanner) []int32 {
-	for at := 0; at < len(text); {
-		end := scan(text, at)
-		piece := text[at:end]
-		at = end
-		size := len(piece)
-		if size > shortPiece {
-			dst = e.encodeLongPiece(dst, piece)
-			continue
-		}
-		var padded [16]byte
-		window := padded[:]
-		if cap(piece) >= 16 {
-			window = piece[:16]
-		} else {
-			copy(window, piece)
-		}
-		keep := &pieceMasks[size]
-		low := binary.LittleEndian.Uint64(window) & keep[0]
-		high := binary.LittleEndian.Uint64(window[8:])&keep[1] | uint64(size)<<56
-		entry := &e.pieces[mix(low, high)%pieceEntries]
-		n := len(dst)
-		switch {
-		case entry.low != low || entry.high != high:
-			dst = e.merger.merge(dst, piece)
-			*entry = pieceEntry{low: low, high: high, count: int32(len(dst) - n)}
-			copy(entry.ids[:], dst[n:])
-		case int(entry.count) > len(entry.ids):
-			dst = e.encodeLongPiece(dst, piece)
-		default:
-			dst = slices.Grow(dst, len(entry.ids))
-			*(*[3]int32)(dst[n : n+3]) = entry.ids
-			dst = dst[:n+int(entry.count)]
-		}
-	}
-	return dst
-}
-
-// pieceMasks[n] keeps the first n bytes of two words.
-var pieceMasks = func() (masks [shortPiece + 1][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{lowBytes[min(n, 8)], lowBytes[max(n-8, 0)]}
-	}
-	return masks
-}()
-
-func (e *Encoder) encodeLongPiece(dst []int32, piece []byte) []int32 {
-	if len(piece) > longPiece {
-		return e.merger.merge(dst, piece)
-	}
-	return e.longPieces.encode(dst, piece, e.merger.merge)
 }

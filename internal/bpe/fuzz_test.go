@@ -50,7 +50,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzEncode(f *testing.F) {
-	for _, text := range bpetest.RandomText(5, 50, []string{"<think>", "<s>", "<l>", "<r>", "ab"}) {
+	for _, text := range slices.Concat(bpetest.RandomText(5, 50, []string{"<think>", "<s>", "<l>", "<r>", "ab"}), bpetest.RandomASCII(5, 5)) {
 		f.Add(text, uint8(2), uint8(9))
 	}
 	file := bpetest.TokenizerJSON()
@@ -77,6 +77,15 @@ func FuzzEncode(f *testing.F) {
 		for _, e := range lossy {
 			if back := e.t.Decode(checkEncoding(t, e, text, trained)); utf8.ValidString(text) && !utf8.ValidString(back) {
 				t.Fatalf("%q came back as %q", text, back)
+			}
+		}
+		// Scanning by blocks must agree with scanning by pieces.
+		for source, s := range scanners {
+			at := 0
+			for _, end := range s.cut(make([]int, 0, batchSize), view(text), 0) {
+				if at = s.scan(view(text), at); at != end {
+					t.Fatalf("%s cuts %q at %d or %d", source, text, at, end)
+				}
 			}
 		}
 		// The two ways to merge must agree.

@@ -10,10 +10,9 @@ const heapThreshold = 64
 
 // A part is a token of a piece that is being merged.
 type part struct {
-	start  int32
-	id     int32  // noToken for a character that falls back to bytes.
-	rank   uint32 // Of the merge with the next part.
-	merged int32  // What that merge makes.
+	start int32
+	id    int32  // noToken for a character that falls back to bytes.
+	next  ranked // The merge with the next part.
 }
 
 // A merger holds the buffers for turning a piece into tokens.
@@ -66,12 +65,16 @@ func (m *merger) startingParts(piece []byte) []part {
 			_, size = utf8.DecodeRune(piece[i:])
 			id = m.id(piece[i : i+size])
 		}
-		parts = append(parts, part{start: int32(i), id: id, rank: noRank})
+		parts = append(parts, part{start: int32(i), id: id, next: noMerge})
 		i += size
 	}
-	parts = append(parts, part{start: int32(len(piece)), rank: noRank})
+	parts = append(parts, part{start: int32(len(piece)), next: noMerge})
 	for i := 0; i+2 < len(parts); i++ {
-		m.rate(piece, &parts[i], parts[i+1].start, parts[i+2].start)
+		if p := &parts[i]; parts[i+2].start == p.start+2 {
+			p.next = m.twoBytes[uint16(piece[p.start])<<8|uint16(piece[p.start+1])]
+		} else {
+			m.rate(piece, p, parts[i+1].start, parts[i+2].start)
+		}
 	}
 	m.parts = parts
 	return parts
@@ -79,21 +82,21 @@ func (m *merger) startingParts(piece []byte) []part {
 
 // rate looks up the merge of p with the part from middle to end.
 func (m *merger) rate(piece []byte, p *part, middle, end int32) {
-	p.rank, p.merged = m.pair(piece[p.start:end], int(middle-p.start))
+	p.next = m.pair(piece[p.start:end], int(middle-p.start))
 }
 
 func (m *merger) mergeByScan(piece []byte, parts []part) []part {
 	for {
 		best := uint64(noRank) << 32
 		for i := range parts {
-			best = min(best, uint64(parts[i].rank)<<32|uint64(i))
+			best = min(best, uint64(parts[i].next.rank)<<32|uint64(i))
 		}
 		if best>>32 == noRank {
 			return parts
 		}
 		i := int(uint32(best))
-		parts = append(parts[:i+1], parts[i+2:]...)
-		parts[i].id, parts[i].rank = parts[i].merged, noRank
+		parts = parts[:i+1+copy(parts[i+1:], parts[i+2:])]
+		parts[i].id, parts[i].next.rank = parts[i].next.id, noRank
 		if i+2 < len(parts) {
 			m.rate(piece, &parts[i], parts[i+1].start, parts[i+2].start)
 		}
@@ -107,12 +110,12 @@ func (m *merger) mergeByHeap(piece []byte, parts []part) []part {
 	last := int32(len(parts) - 1)
 	links, queue := slices.Grow(m.links[:0], len(parts)), m.queue[:0]
 	offer := func(i int32) {
-		if parts[i].rank != noRank {
-			queue.push(uint64(parts[i].rank)<<32 | uint64(i))
+		if parts[i].next.rank != noRank {
+			queue.push(uint64(parts[i].next.rank)<<32 | uint64(i))
 		}
 	}
 	rerate := func(i int32) {
-		parts[i].rank = noRank
+		parts[i].next.rank = noRank
 		if next := links[i].next; next != last {
 			m.rate(piece, &parts[i], parts[next].start, parts[links[next].next].start)
 			offer(i)
@@ -125,11 +128,11 @@ func (m *merger) mergeByHeap(piece []byte, parts []part) []part {
 	for len(queue) > 0 {
 		best := queue.pop()
 		i := int32(uint32(best))
-		if parts[i].rank != uint32(best>>32) {
+		if parts[i].next.rank != uint32(best>>32) {
 			continue // A neighbour was merged since this pair was offered.
 		}
 		gone := links[i].next
-		parts[i].id, parts[gone].rank = parts[i].merged, noRank
+		parts[i].id, parts[gone].next.rank = parts[i].next.id, noRank
 		links[i].next = links[gone].next
 		links[links[i].next].previous = i
 		rerate(i)

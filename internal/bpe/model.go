@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -29,11 +30,14 @@ type model struct {
 	byteLevel    bool // Pieces start as bytes, not as characters.
 	ignoreMerges bool // A piece that is a token is taken whole.
 
-	text    []byte  // The bytes of all tokens.
-	tokens  []token // By id.
-	merges  []merge // By rank, from 1.
-	table   []slot
-	longest int
+	text     []byte  // The bytes of all tokens.
+	tokens   []token // By id.
+	merges   []merge // By rank, from 1.
+	table    []slot
+	filter   []uint64         // A Bloom filter of the table, small enough to stay in the processor's cache.
+	twoBytes *[1 << 16]ranked // The merge of each two bytes.
+	longest  int
+	touched  uint32 // Keeps the compiler from removing loads that only warm the cache.
 
 	foreign   map[string]int32 // Tokens of a byte-level vocabulary that are not in its alphabet.
 	count     int              // Entries in the vocabulary.
@@ -59,6 +63,14 @@ type slot struct {
 	idSize uint32 // id<<8 | min(size, 255), or 0 if the slot is free.
 	rule   uint32 // rank<<8 | split of the token's only merge, or 0 to walk its merges.
 }
+
+// ranked is a merge and the token that it makes.
+type ranked struct {
+	rank uint32
+	id   int32
+}
+
+var noMerge = ranked{noRank, noToken}
 
 func (m *model) bytes(id int32) []byte {
 	t := m.tokens[id]
@@ -90,17 +102,32 @@ func (m *model) define(id, start int, foreign bool) error {
 
 // index builds the table. rule gives each token's slot.rule.
 func (m *model) index(rule func(id int32) uint32) error {
-	m.table = make([]slot, 1<<bits.Len(uint(m.count+m.count/2+1)))
-	for i, t := range m.tokens {
-		if t.foreign || t.start == t.end {
-			continue
+	m.table = make([]slot, 1<<bits.Len(uint(m.count+m.count/4+8)))
+	m.filter = make([]uint64, len(m.table)/8)
+	var hashes [batchSize]uint64
+	first := int32(0)
+	for batch := range slices.Chunk(m.tokens, batchSize) {
+		for i, t := range batch {
+			key := m.text[t.start:t.end]
+			hashes[i] = hash(key, head(key))
 		}
-		id, key := int32(i), m.text[t.start:t.end]
-		s := m.probe(key)
-		if s.idSize != 0 {
-			return fmt.Errorf("the token %q has two ids, %d and %d", key, s.idSize>>8, id)
+		for _, h := range hashes[:len(batch)] { // As in encodePieces, so that the waits for memory overlap.
+			m.touched += m.table[h&uint64(len(m.table)-1)].idSize
 		}
-		*s = slot{head: head(key), idSize: uint32(id)<<8 | uint32(min(len(key), 255)), rule: rule(id)}
+		for i, t := range batch {
+			if t.foreign || t.start == t.end {
+				continue
+			}
+			id, key := first+int32(i), m.text[t.start:t.end]
+			s := m.probe(key, head(key), hashes[i])
+			if s.idSize != 0 {
+				return fmt.Errorf("the token %q has two ids, %d and %d", key, s.idSize>>8, id)
+			}
+			*s = slot{head: head(key), idSize: uint32(id)<<8 | uint32(min(len(key), 255)), rule: rule(id)}
+			word, mask := m.filterBits(hashes[i])
+			*word |= mask
+		}
+		first += batchSize
 	}
 	return nil
 }
@@ -137,16 +164,25 @@ func head(key []byte) uint64 {
 	return word
 }
 
-// probe returns the slot of key, or the free one where it would go.
-func (m *model) probe(key []byte) *slot {
-	first, size := head(key), uint32(min(len(key), 255))
-	rest := uint64(size)
+// hash hashes key, whose head is first.
+func hash(key []byte, first uint64) uint64 {
+	rest := uint64(len(key))
 	if len(key) > 16 {
 		rest = maphash.Bytes(hashSeed, key[8:])
 	} else if len(key) > 8 {
 		rest += binary.LittleEndian.Uint64(key[len(key)-8:])
 	}
-	for i := mix(first, rest); ; i++ {
+	return mix(first, rest)
+}
+
+func (m *model) filterBits(hash uint64) (word *uint64, mask uint64) {
+	return &m.filter[hash>>32&uint64(len(m.filter)-1)], 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>26&63)
+}
+
+// probe returns the slot of key, or the free one where it would go.
+func (m *model) probe(key []byte, first, hash uint64) *slot {
+	size := uint32(min(len(key), 255))
+	for i := hash; ; i++ {
 		s := &m.table[i&uint64(len(m.table)-1)]
 		if s.idSize == 0 || s.head == first && s.idSize&0xff == size &&
 			(size <= 8 || bytes.Equal(m.bytes(int32(s.idSize>>8)), key)) {
@@ -155,43 +191,57 @@ func (m *model) probe(key []byte) *slot {
 	}
 }
 
+// find returns the slot of key, or an empty one.
+func (m *model) find(key []byte) slot {
+	if len(key) > m.longest {
+		return slot{}
+	}
+	first := head(key)
+	h := hash(key, first)
+	if word, mask := m.filterBits(h); *word&mask != mask {
+		return slot{}
+	}
+	return *m.probe(key, first, h)
+}
+
 // id returns the token whose bytes are key, or noToken.
 func (m *model) id(key []byte) int32 {
-	if len(key) <= m.longest {
-		if s := m.probe(key); s.idSize != 0 {
-			return int32(s.idSize >> 8)
-		}
+	if s := m.find(key); s.idSize != 0 {
+		return int32(s.idSize >> 8)
 	}
 	return noToken
 }
 
-// pair returns the rank and result of merging key[:split] with key[split:].
-func (m *model) pair(key []byte, split int) (rank uint32, id int32) {
-	if len(key) > m.longest {
-		return noRank, noToken
-	}
-	s := m.probe(key)
+// pair returns the merge of key[:split] with key[split:].
+func (m *model) pair(key []byte, split int) ranked {
+	s := m.find(key)
 	if s.idSize == 0 {
-		return noRank, noToken
+		return noMerge
 	}
-	id = int32(s.idSize >> 8)
+	id := int32(s.idSize >> 8)
 	if s.rule != 0 {
 		if only := int(s.rule & 0xff); only == split || only == anySplit {
-			return s.rule >> 8, id
+			return ranked{s.rule >> 8, id}
 		}
-		return noRank, noToken
+		return noMerge
 	}
-	for rank = m.tokens[id].lastMerge; rank != 0; rank = m.merges[rank].previous {
+	for rank := m.tokens[id].lastMerge; rank != 0; rank = m.merges[rank].previous {
 		if int(m.merges[rank].split) == split {
-			return rank, id
+			return ranked{rank, id}
 		}
 	}
-	return noRank, noToken
+	return noMerge
 }
 
-// indexBytes finds the token of each byte. It returns a byte that valid text
-// can hold and that the model cannot spell, or -1.
+// indexBytes finds the token of each byte and the merge of each two. It returns
+// a byte that valid text can hold and that the model cannot spell, or -1.
 func (m *model) indexBytes() (missing int) {
+	m.twoBytes = new([1 << 16]ranked)
+	key := make([]byte, 2, 8)
+	for i := range m.twoBytes {
+		binary.BigEndian.PutUint16(key, uint16(i))
+		m.twoBytes[i] = m.pair(key, 1)
+	}
 	missing = -1
 	for b := range 256 {
 		id := int32(noToken)

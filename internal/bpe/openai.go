@@ -1,6 +1,8 @@
 package bpe
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,20 +10,21 @@ import (
 
 	"github.com/pkoukk/tiktoken-go"
 	tiktokenloader "github.com/pkoukk/tiktoken-go-loader"
+	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
 // openAIEncodings holds what tiktoken-go knows of each encoding but does not export.
 var openAIEncodings = map[string]struct {
-	scan    scanner
+	pattern string
 	special map[string]int32
 }{
-	tiktoken.MODEL_O200K_BASE: {scanO200k, map[string]int32{tiktoken.ENDOFTEXT: 199999, tiktoken.ENDOFPROMPT: 200018}},
-	tiktoken.MODEL_CL100K_BASE: {scanCL100k, map[string]int32{
+	tiktoken.MODEL_O200K_BASE: {o200kPattern, map[string]int32{tiktoken.ENDOFTEXT: 199999, tiktoken.ENDOFPROMPT: 200018}},
+	tiktoken.MODEL_CL100K_BASE: {cl100kPattern, map[string]int32{
 		tiktoken.ENDOFTEXT: 100257, tiktoken.FIM_PREFIX: 100258, tiktoken.FIM_MIDDLE: 100259,
 		tiktoken.FIM_SUFFIX: 100260, tiktoken.ENDOFPROMPT: 100276,
 	}},
-	tiktoken.MODEL_P50K_BASE: {scanGPT2, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
-	tiktoken.MODEL_R50K_BASE: {scanGPT2, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
+	tiktoken.MODEL_P50K_BASE: {gpt2Pattern, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
+	tiktoken.MODEL_R50K_BASE: {gpt2Pattern, map[string]int32{tiktoken.ENDOFTEXT: 50256}},
 }
 
 // OpenAIEncodings returns the names that OpenAI accepts.
@@ -34,7 +37,7 @@ func OpenAI(name string, added ...string) (*Tokenizer, error) {
 	if !ok {
 		return nil, fmt.Errorf("there is no OpenAI encoding %q; there are %s", name, strings.Join(OpenAIEncodings(), ", "))
 	}
-	m, err := loadRanks(tiktokenloader.NewOfflineLoader(), name+".tiktoken")
+	m, err := loadEncoding(name)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", name, err)
 	}
@@ -51,29 +54,60 @@ func OpenAI(name string, added ...string) (*Tokenizer, error) {
 			next++
 		}
 	}
-	t := &Tokenizer{model: m, splitters: []splitter{{scan: encoding.scan}}}
+	t := &Tokenizer{model: m, splitters: []splitter{scanners[encoding.pattern]}}
 	if err := t.setAdded(tokens); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// loadRanks builds a model in which a token's id is also the rank of every merge that makes it.
-func loadRanks(loader tiktoken.BpeLoader, file string) (*model, error) {
-	ranks, err := loader.LoadTiktokenBpe(file)
-	if err != nil {
-		return nil, err
+// loadEncoding builds a model in which a token's id is also the rank of every merge that makes it.
+func loadEncoding(name string) (*model, error) {
+	m := &model{byteLevel: true, ignoreMerges: true}
+	read := m.readThroughLoader
+	if name == tiktoken.MODEL_O200K_BASE {
+		read = m.readEmbedded
 	}
-	m := &model{byteLevel: true, ignoreMerges: true, tokens: make([]token, len(ranks)), text: make([]byte, 0, 8*len(ranks))}
-	for text, rank := range ranks {
-		m.text = append(m.text, text...)
-		if err := m.define(rank, len(m.text)-len(text), false); err != nil {
-			return nil, err
-		}
+	if err := read(name + ".tiktoken"); err != nil {
+		return nil, err
 	}
 	if err := m.index(func(id int32) uint32 { return uint32(id)<<8 | anySplit }); err != nil {
 		return nil, err
 	}
 	m.indexBytes()
 	return m, nil
+}
+
+func (m *model) readThroughLoader(file string) error {
+	ranks, err := tiktokenloader.NewOfflineLoader().LoadTiktokenBpe(file)
+	if err != nil {
+		return err
+	}
+	for text, rank := range ranks {
+		m.text = append(m.text, text...)
+		if err := m.define(rank, len(m.text)-len(text), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readEmbedded reads the loader's own file without its map, which would take
+// longer than all the rest of a default build's start. Lines are in order of rank.
+func (m *model) readEmbedded(file string) error {
+	data, err := assets.Assets.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	m.text, m.tokens = make([]byte, 0, len(data)/2), make([]token, 0, bytes.Count(data, []byte("\n")))
+	for line := range bytes.Lines(data) {
+		start := len(m.text)
+		if m.text, err = base64.StdEncoding.AppendDecode(m.text, line[:bytes.IndexByte(line, ' ')]); err != nil {
+			return err
+		}
+		if err := m.define(len(m.tokens), start, false); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -14,13 +14,15 @@ import (
 
 func TestScannersMatchTheirPatterns(t *testing.T) {
 	encoder := tiny().NewEncoder()
-	texts := bpetest.RandomText(3, 4000, nil)
+	texts := slices.Concat(bpetest.RandomText(3, 3000, nil), bpetest.RandomASCII(3, 1000))
 	for source, known := range scanners {
 		regex := splitter{find: must(findPattern(source)), behavior: "Isolated"}
 		for _, text := range texts {
 			var got []Span
-			for at := 0; at < len(text); at = got[len(got)-1].End {
-				got = append(got, Span{at, known.scan(view(text), at)})
+			for at := 0; at < len(text); {
+				for _, end := range known.cut(encoder.ends[:0], view(text), at) {
+					got, at = append(got, Span{at, end}), end
+				}
 			}
 			if want := slices.Collect(regex.pieces(regex.find(encoder, nil, view(text)), len(text))); !slices.Equal(got, want) {
 				t.Errorf("%s on %+q:\n got %v\nwant %v", source, text, got, want)
@@ -33,7 +35,7 @@ func TestScannersMatchTheirPatterns(t *testing.T) {
 func TestOpenAIMatchesTiktokenGo(t *testing.T) {
 	tiktoken.SetBpeLoader(tiktokenloader.NewOfflineLoader())
 	// tiktoken-go differs from tiktoken on characters that are new to Go, and on the long s.
-	texts := slices.DeleteFunc(bpetest.RandomText(4, 2000, nil), func(text string) bool {
+	texts := slices.DeleteFunc(slices.Concat(bpetest.RandomText(4, 2000, nil), bpetest.RandomASCII(4, 200)), func(text string) bool {
 		return strings.ContainsFunc(text, func(r rune) bool { return r == 'ſ' || unicode.Is(unicode.Cn, r) })
 	})
 	for _, name := range OpenAIEncodings() {

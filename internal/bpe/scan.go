@@ -23,20 +23,16 @@ const (
 		" ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+"
 )
 
-// scanners holds the patterns that are matched by hand. A total pattern leaves
-// no text between its matches.
-var scanners = map[string]struct {
-	scan  scanner
-	total bool
-}{
-	gpt2Pattern:     {scanGPT2, true},
-	cl100kPattern:   {scanCL100k, true},
-	qwen2Pattern:    {scanQwen2, true},
-	qwen35Pattern:   {scanQwen35, true},
-	o200kPattern:    {scanO200k, true},
-	deepSeekNumbers: {scanNumberTriples, false},
-	deepSeekCJK:     {scanCJK, false},
-	deepSeekWords:   {scanDeepSeekWords, false},
+// scanners holds the patterns that are matched by hand.
+var scanners = map[string]splitter{
+	gpt2Pattern:     {scan: scanGPT2, block: blockGPT2, total: true},
+	cl100kPattern:   {scan: scanCL100k, block: blockCL100k, total: true},
+	qwen2Pattern:    {scan: scanQwen2, block: blockQwen, total: true},
+	qwen35Pattern:   {scan: scanQwen35, block: blockQwen, total: true},
+	o200kPattern:    {scan: scanO200k, block: blockO200k, total: true},
+	deepSeekNumbers: {scan: scanNumberTriples},
+	deepSeekCJK:     {scan: scanCJK},
+	deepSeekWords:   {scan: scanDeepSeekWords, block: blockDeepSeek},
 }
 
 // punctuation is [^\s\p{L}\p{N}].

@@ -3,16 +3,38 @@ package bpe
 import (
 	"bytes"
 	"iter"
+	"math/bits"
+	"unicode/utf8"
 )
 
 // A splitter cuts text into pieces that are merged apart: with a scanner if it
 // has one, else around the matches of find.
 type splitter struct {
-	scan scanner
+	scan  scanner
+	block blockScanner // Optional.
+	total bool         // The pattern leaves no text between its matches.
 
 	find     func(e *Encoder, dst []Span, text []byte) []Span
 	behavior string
 	invert   bool
+}
+
+// cut appends the ends of the pieces from at on, as many as fit in ends without growing it.
+func (s *splitter) cut(ends []int, text []byte, at int) []int {
+	for at < len(text) && len(ends)+blockSize <= cap(ends) {
+		var starts uint64
+		if s.block != nil && at+blockSize <= len(text) && text[at]|text[at+1] < utf8.RuneSelf {
+			starts = s.block((*[blockSize]byte)(text[at:]))
+		}
+		if starts == 0 {
+			ends = append(ends, s.scan(text, at))
+		}
+		for ; starts != 0; starts &= starts - 1 {
+			ends = append(ends, at+bits.TrailingZeros64(starts))
+		}
+		at = ends[len(ends)-1]
+	}
+	return ends
 }
 
 // scanWhole is the scanner that does not cut.

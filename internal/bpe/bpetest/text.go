@@ -88,3 +88,26 @@ func RandomText(seed uint64, count int, tokens []string) []string {
 	}
 	return texts
 }
+
+// RandomASCII returns count seeded strings of a few hundred bytes, nearly all
+// ASCII, which is what it takes to reach a tokenizer's quickest paths.
+func RandomASCII(seed uint64, count int) []string {
+	random := rand.New(rand.NewPCG(seed, 1))
+	parts := []string{" ", " ", " ", "\t", "\n", "\r", "a", "the", "s", "ll", "re", "X", "T", "1", "23", "'", ".", "/", "(", "_"}
+	texts := make([]string, count)
+	for i := range texts {
+		var out strings.Builder
+		for range 50 + random.IntN(150) {
+			switch part := parts[random.IntN(len(parts))]; random.IntN(200) {
+			case 0:
+				out.WriteString(awkward[random.IntN(len(awkward))])
+			case 1:
+				out.WriteString(strings.Repeat(part, random.IntN(80)))
+			default:
+				out.WriteString(part)
+			}
+		}
+		texts[i] = out.String()
+	}
+	return texts
+}

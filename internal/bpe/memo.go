@@ -5,27 +5,13 @@ import (
 	"hash/maphash"
 )
 
-const (
-	shortPiece    = 15      // The longest piece that fits a pieceEntry.
-	pieceEntries  = 1 << 16 // Of 32 bytes each.
-	longPiece     = 256     // Longer pieces seldom recur.
-	longPieceText = 256 << 10
-	shortSegment  = 256 // Shorter segments are as quickly encoded as looked up.
-	segmentText   = 2 << 20
-)
-
-// A pieceEntry remembers the tokens of one short piece.
-type pieceEntry struct {
-	low, high uint64 // Its bytes, with their count in the last.
-	ids       [3]int32
-	count     int32 // If more than fit, the tokens are in Encoder.longPieces.
-}
-
 // A memo remembers the tokens of texts, within a budget of bytes. When that is
 // spent, it forgets those that were not used since the last time it was spent.
+// Most texts never recur, so past an eighth of the budget it keeps only those that have.
 type memo struct {
 	budget   int
 	new, old generation
+	seen     [1 << 13]uint32 // Hashes of texts that were not kept.
 }
 
 type generation struct {
@@ -50,6 +36,10 @@ func (m *memo) encode(dst []int32, text []byte, compute func(dst []int32, text [
 		dst = append(dst, ids...)
 	} else {
 		dst = compute(dst, text)
+		if seen := &m.seen[hash%uint64(len(m.seen))]; len(m.new.text) > m.budget/8 && *seen != uint32(hash>>32) {
+			*seen = uint32(hash >> 32)
+			return dst
+		}
 	}
 	if len(m.new.text)+len(text) > m.budget {
 		m.new, m.old = m.old, m.new
