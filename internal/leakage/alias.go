@@ -1,0 +1,312 @@
+package leakage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// An Alias is a held-out dataset that seems to be in training under another name.
+type Alias struct {
+	HeldOut, Train string
+	// Confidence ranks findings from 0.5 to 1. It is not a probability.
+	Confidence float64
+	// Evidence quotes no question and no answer.
+	Evidence string
+}
+
+// Signals add up to points, and a pair with enough is reported.
+const enough = 100
+
+// aliasIndex finds the held-out datasets that a profile resembles.
+type aliasIndex struct {
+	spreads   *spreads
+	spellings map[uint32]string
+	byKey     map[string][]*profile // By the keys of names and files, and by file hash.
+	byWord    map[uint32][]*profile // By the words of names and the leading topics.
+	byFact    map[uint64][]*profile
+}
+
+// newAliasIndex weighs all profiles against each other and indexes those of the held-out datasets.
+func newAliasIndex(profiles map[string]*profile, heldOut map[string][]int32, spellings map[uint32]string) *aliasIndex {
+	x := &aliasIndex{
+		spreads: countSpreads(profiles), spellings: spellings,
+		byKey: map[string][]*profile{}, byWord: map[uint32][]*profile{}, byFact: map[uint64][]*profile{},
+	}
+	for dataset, p := range profiles {
+		p.weigh(x.spreads)
+		if heldOut[dataset] == nil {
+			continue
+		}
+		for _, key := range x.keys(p) {
+			x.byKey[key] = append(x.byKey[key], p)
+		}
+		for _, word := range p.leadingWords() {
+			x.byWord[word] = append(x.byWord[word], p)
+		}
+		for fact := range p.facts {
+			x.byFact[fact] = append(x.byFact[fact], p)
+		}
+	}
+	return x
+}
+
+func (x *aliasIndex) keys(p *profile) []string {
+	keys := slices.Collect(maps.Keys(p.hashes))
+	if p.name.strength > 0 {
+		keys = append(keys, p.name.key)
+	}
+	for key, file := range p.files {
+		if file.strength > 0 && !x.spreads.everywhere(x.spreads.files[key]) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// leadingWords are those of the name, and the topics that could carry a high cosine.
+func (p *profile) leadingWords() (leading []uint32) {
+	for _, word := range p.name.words {
+		leading = append(leading, hashSingular(word))
+	}
+	for _, t := range p.vector {
+		if t.value >= 0.2 {
+			leading = append(leading, t.word)
+		}
+	}
+	return leading
+}
+
+// find returns the aliases of a training dataset, ascending by held-out dataset.
+func (x *aliasIndex) find(train *profile) (aliases []Alias) {
+	const maxPostings = 64 // A word or fact in more datasets than this singles none out.
+	candidates := map[*profile]bool{}
+	add := func(profiles []*profile, limit int) {
+		if len(profiles) <= limit {
+			for _, p := range profiles {
+				candidates[p] = true
+			}
+		}
+	}
+	for _, key := range x.keys(train) {
+		add(x.byKey[key], math.MaxInt)
+	}
+	for _, word := range train.leadingWords() {
+		add(x.byWord[word], maxPostings)
+	}
+	for fact := range train.facts {
+		add(x.byFact[fact], maxPostings)
+	}
+	for heldOut := range candidates {
+		if heldOut.dataset == train.dataset {
+			continue
+		}
+		if c := x.compare(heldOut, train); c.points() >= enough {
+			aliases = append(aliases, Alias{heldOut.dataset, train.dataset, c.confidence(), x.describe(c)})
+		}
+	}
+	slices.SortFunc(aliases, func(a, b Alias) int { return cmp.Compare(a.HeldOut, b.HeldOut) })
+	return aliases
+}
+
+// A comparison is what two profiles have in common.
+type comparison struct {
+	heldOut, train *profile
+	identical      []string    // Files with equal hashes.
+	files          []namedFile // Files with the same name, strongest first.
+	// sameName is true for equal names under different owners; nameWords are the words that the names share.
+	sameName  bool
+	nameWords []string
+	nameShare float64
+	// namedAfterFile is true when one dataset has the name of a file of the other.
+	namedAfterFile bool
+	cosine         float64
+	topics         []topic
+	facts          int
+}
+
+func (x *aliasIndex) compare(heldOut, train *profile) *comparison {
+	c := &comparison{heldOut: heldOut, train: train}
+	for hash := range train.hashes {
+		if file, ok := heldOut.hashes[hash]; ok && !x.spreads.everywhere(x.spreads.hashes[hash]) {
+			c.identical = append(c.identical, cmp.Or(file, "a file"))
+		}
+	}
+	slices.Sort(c.identical)
+	for key, other := range train.files {
+		if file, ok := heldOut.files[key]; ok && !x.spreads.everywhere(x.spreads.files[key]) {
+			file.strength = min(file.strength, other.strength)
+			if !strings.EqualFold(file.written, other.written) {
+				file.strength, file.written = max(0, file.strength-1), file.written+" ("+other.written+")"
+			}
+			c.files = append(c.files, file)
+		}
+	}
+	slices.SortFunc(c.files, func(a, b namedFile) int { return cmp.Or(b.strength-a.strength, cmp.Compare(a.written, b.written)) })
+	for fact := range train.facts {
+		if _, ok := heldOut.facts[fact]; ok && x.spreads.facts[fact] <= 5 {
+			c.facts++
+		}
+	}
+	c.compareNames(x.spreads)
+	c.cosine, c.topics = sharedTopics(heldOut.vector, train.vector)
+	return c
+}
+
+func (c *comparison) compareNames(s *spreads) {
+	a, b := c.heldOut.name, c.train.name
+	c.namedAfterFile = (a.strength > 1 && c.train.files[a.key].strength > 1) || (b.strength > 1 && c.heldOut.files[b.key].strength > 1)
+	switch {
+	case a.strength == 0 || b.strength == 0:
+		return
+	case c.heldOut.owner == c.train.owner && (a.key != b.key || a.split || b.split): // One owner told them apart on purpose.
+		return
+	case a.numbers != b.numbers && a.numbers != "" && b.numbers != "": // As the censuses of two years.
+		return
+	}
+	c.sameName = a.key == b.key
+	shareA, wordsA := a.shareIn(b, s)
+	shareB, wordsB := b.shareIn(a, s)
+	if c.nameWords = wordsA; len(wordsB) > len(wordsA) {
+		c.nameWords = wordsB
+	}
+	// A name that is run together has no words to be found, so the better share counts for more.
+	c.nameShare = (2*max(shareA, shareB) + min(shareA, shareB)) / 3
+	if len(c.nameWords) < 2 {
+		c.nameShare *= 0.6
+	}
+}
+
+// shareIn returns the words of n that other has too, and their share of n, weighed by rarity.
+func (n name) shareIn(other name, s *spreads) (share float64, shared []string) {
+	total := 1e-9
+	for _, word := range n.words {
+		rarity := s.rarity(hashSingular(word))
+		total += rarity
+		same := func(w string) bool { return hashSingular(w) == hashSingular(word) }
+		if rarity > 0 && (slices.ContainsFunc(other.words, same) || (len(word) >= 4 && strings.Contains(other.key, word))) {
+			share, shared = share+rarity, append(shared, word)
+		}
+	}
+	return share / total, shared
+}
+
+func (c *comparison) points() int {
+	if len(c.identical) > 0 {
+		return 10 * enough
+	}
+	files, names := c.filePoints(), c.namePoints()
+	if len(c.files) == 1 && c.files[0].strength == 1 && len(c.nameWords) == 1 && strings.Contains(c.files[0].key, c.nameWords[0]) {
+		files, names = max(files, names), 0 // Any dataset about movies may hold movies.csv.
+	}
+	return files + names + c.topicPoints() + min(c.facts, 3)*30 - c.doubts()
+}
+
+// doubts weighs what speaks for two datasets on one subject, or with one name by chance.
+func (c *comparison) doubts() (points int) {
+	if c.filesDiffer() && !c.sameName {
+		points += 10
+	}
+	if c.topicsDiffer(8) && !c.sameName && c.filePoints() < enough {
+		points += 30
+	}
+	return points
+}
+
+func (c *comparison) filesDiffer() bool {
+	return c.heldOut.listsFiles && c.train.listsFiles && len(c.files) == 0
+}
+
+// topicsDiffer is false when either side has too few telling words to say.
+func (c *comparison) topicsDiffer(fewest int) bool {
+	return min(len(c.heldOut.vector), len(c.train.vector)) >= fewest && c.cosine < 0.12
+}
+
+func (c *comparison) filePoints() int {
+	if len(c.files) == 0 {
+		return 0
+	}
+	points := [...]int{15, 40, 75, 100}[c.files[0].strength]
+	for _, file := range c.files[1:] {
+		points += 15 * file.strength
+	}
+	return min(points, 150)
+}
+
+func (c *comparison) namePoints() int {
+	strength := min(c.heldOut.name.strength, c.train.name.strength)
+	switch {
+	case c.sameName && c.filesDiffer() && c.topicsDiffer(6):
+		return [...]int{0, 40, 70, 90}[strength]
+	case c.sameName:
+		return [...]int{0, 50, 100, 120}[strength]
+	case strength == 3 && c.nameShare >= 0.9: // The same name but for a qualifier.
+		return 85
+	case c.namedAfterFile && len(c.files) == 0:
+		return max(50, int(85*c.nameShare))
+	}
+	return int(85 * c.nameShare)
+}
+
+func (c *comparison) topicPoints() int {
+	return int(min(c.cosine, 0.2*float64(len(c.topics))) * 120)
+}
+
+func (c *comparison) confidence() float64 {
+	if len(c.identical) > 0 {
+		return 1
+	}
+	return float64(min(50+(c.points()-enough)/3, 95)) / 100
+}
+
+func (x *aliasIndex) describe(c *comparison) string {
+	var parts []string
+	if len(c.identical) > 0 {
+		parts = append(parts, "equal hashes for "+firstFew(c.identical))
+	}
+	if c.sameName {
+		parts = append(parts, "the same name under another owner")
+	} else if len(c.nameWords) > 0 {
+		parts = append(parts, "both names have "+firstFew(c.nameWords))
+	}
+	if c.namedAfterFile && !c.sameName && len(c.files) == 0 {
+		parts = append(parts, "one is named after a file of the other")
+	}
+	if len(c.files) > 0 {
+		var files []string
+		for _, file := range c.files {
+			files = append(files, file.written)
+		}
+		parts = append(parts, "both hold "+firstFew(files))
+	}
+	if c.topicPoints() >= 10 {
+		slices.SortFunc(c.topics, func(a, b topic) int { return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(a.word, b.word)) })
+		var topics []string
+		for _, t := range c.topics[:min(len(c.topics), 4)] {
+			topics = append(topics, strings.ToLower(x.spellings[t.word]))
+		}
+		parts = append(parts, fmt.Sprintf("questions share their vocabulary (%.2f: %s)", c.cosine, strings.Join(topics, ", ")))
+	}
+	switch {
+	case c.facts == 1:
+		parts = append(parts, "1 answer repeats")
+	case c.facts > 1:
+		parts = append(parts, fmt.Sprintf("%d answers repeat", c.facts))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func firstFew(items []string) string {
+	const few = 3
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
+	}
+	return strings.Join(items, ", ")
+}
+
+func (x *aliasIndex) sharesKey(p *profile) bool {
+	return slices.ContainsFunc(x.keys(p), func(key string) bool { return x.byKey[key] != nil })
+}

@@ -1,0 +1,71 @@
+package leakage
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func on(dataset, file, question, answer string) Task {
+	task := Task{Name: dataset + question, Datasets: []string{dataset}, Question: question, Answer: answer}
+	for name := range strings.FieldsSeq(file) {
+		name, hash, _ := strings.Cut(name, "=")
+		task.Files = append(task.Files, File{name, hash})
+	}
+	return task
+}
+
+func TestAliasSignals(t *testing.T) {
+	const (
+		flippers = "Which penguin species has the longest flippers?"
+		beaks    = "Do penguin beaks or flippers differ more by species?"
+		loans    = "How many mortgages were refinanced in Ohio?"
+		empty    = "d41d8cd98f00b204e9800998ecf8427e"
+	)
+	for _, c := range []struct {
+		name           string
+		heldOut, train Task
+		evidence       string
+	}{
+		{"equal hashes", on("a/x", "train.csv=ab12", flippers, ""), on("b/y", "part.csv=ab12", loans, ""), "equal hashes for train.csv"},
+		{"equal licences", on("a/x", "LICENSE=ab12", flippers, ""), on("b/y", "LICENSE=ab12", loans, ""), ""},
+		{"equal empty files", on("a/x", "a.csv="+empty, flippers, ""), on("b/y", "b.csv="+empty, loans, ""), ""},
+		{"distinctive file", on("a/x", "in/palmer_lter.csv", flippers, ""), on("b/y", "Palmer_LTER.csv.gz", loans, ""), "both hold palmer_lter.csv"},
+		{"generic files", on("a/x", "train.csv test.csv 2019.csv", flippers, ""), on("b/y", "train.csv test.csv 2019.csv", loans, ""), ""},
+		{"plain file, same subject", on("a/x", "penguins.csv", flippers, ""), on("b/y", "penguins.csv", beaks, ""), "penguin"},
+		{"plain file, other subject", on("a/x", "results.csv games.csv", flippers, ""), on("b/y", "results.csv games.csv", loans, ""), ""},
+		{"source files", on("a/x", "url_resolver.py", flippers, ""), on("b/y", "url_resolver.py", loans, ""), ""},
+		{"subject alone", on("a/x", "a.csv", flippers, ""), on("b/y", "b.csv", beaks, ""), ""},
+		{"subject and a long figure", on("a/x", "data.csv", flippers, "217.18699 mm"), on("b/y", "data.csv", beaks, "217.18699"), "1 answer repeats"},
+		{"fork", on("pallets/flask", "", "", ""), on("kim/flask", "", "", ""), "the same name"},
+		{"renamed fork", on("psf/requests", "", flippers, ""), on("kim/requests-fork", "", loans, ""), "the same name"},
+		{"related repository", on("pallets/flask", "", "", ""), on("kim/flask-login", "", "", ""), ""},
+		{"generic repository", on("a/utils", "", "", ""), on("b/utils", "", "", ""), ""},
+		{"other year", on("a/peru-census-2007", "", "", ""), on("b/peru-census-2017", "", "", ""), ""},
+		{"one owner's splits", on("a/quasar-test", "", "", ""), on("a/quasar-train", "", "", ""), ""},
+	} {
+		aliases := New(Sides{HeldOut: []Task{c.heldOut}, Train: []Task{c.train}}).Aliases()
+		if (len(aliases) == 0) != (c.evidence == "") || (len(aliases) > 0 && !strings.Contains(aliases[0].Evidence, c.evidence)) {
+			t.Errorf("%s: got %v, want evidence %q", c.name, aliases, c.evidence)
+		}
+	}
+}
+
+func TestFileOfTheHarnessProvesNothing(t *testing.T) {
+	var list []Task
+	for i := range 8 {
+		list = append(list, on(fmt.Sprintf("o%d/set%d", i, i), "sandbox_manifest.json=ab12", "", ""))
+	}
+	if aliases := New(Sides{HeldOut: list[:2], Train: list[2:]}).Aliases(); len(aliases) > 0 {
+		t.Errorf("got %v", aliases)
+	}
+}
+
+func TestPromptShowsAnAliasWithoutACatalog(t *testing.T) {
+	e := New(Sides{HeldOut: []Task{on("a/x", "palmer_lter.csv", "Which island is coldest?", "")}})
+	for prompt, want := range map[string]int{"Files:\n- /in/palmer_lter.csv\nCount the rows.": 1, "Files:\n- /in/train.csv\nCount the rows.": 0} {
+		if got := e.Check(Example{Datasets: []string{"b/y"}, Texts: []Text{{Place: Prompt, Content: prompt}}}).Aliases; len(got) != want {
+			t.Errorf("%q: got %v", prompt, got)
+		}
+	}
+}

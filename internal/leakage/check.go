@@ -1,0 +1,190 @@
+package leakage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+// A question is specific when the words that were found weigh this much: it then
+// means the same whatever data it is asked of. An edited copy needs more, since
+// the changed word may be the very subject.
+const (
+	specificExact  = 30
+	specificEdited = 50
+)
+
+// A Result is what one example leaks.
+type Result struct {
+	Aliases []Alias
+	// Matches has at most one for each held-out task, the most confident first.
+	Matches []Match
+}
+
+// A Match is a held-out question in training text.
+type Match struct {
+	Task *Task
+	Text Text
+	// Confidence ranks findings from 0.5 to 1. It is not a probability.
+	Confidence float64
+
+	hit     hit
+	words   int32
+	grounds string
+}
+
+// Evidence says where the question stands and why that counts, without quoting it.
+func (m *Match) Evidence() string {
+	how := "word for word"
+	if !m.hit.exact {
+		how = fmt.Sprintf("with %d of its %d words", m.hit.same, m.words)
+	}
+	return fmt.Sprintf("%s in the %s; %s", how, m.Text.Where(), m.grounds)
+}
+
+// Excerpts returns the match with its surroundings in the held-out question and in the training text.
+func (m *Match) Excerpts() (heldOut, train Excerpt) {
+	return excerpt(m.Task.Question, int(m.hit.questionStart), int(m.hit.questionEnd)), excerpt(m.Text.Content, int(m.hit.start), int(m.hit.end))
+}
+
+// Check returns what the example leaks. Pairs of datasets that the user has decided on are not among the aliases.
+func (e *Engine) Check(example Example) Result {
+	w := e.scratch.Get().(*words)
+	defer func() {
+		w.text = ""
+		e.scratch.Put(w)
+	}()
+	result := Result{Aliases: e.aliasesOf(&example, w)}
+	var found map[int32][]sighting
+	for _, text := range example.Texts {
+		for _, h := range e.search(text, w) {
+			if found == nil {
+				found = map[int32][]sighting{}
+			}
+			found[h.question] = append(found[h.question], sighting{h, text})
+		}
+	}
+	for q, sightings := range found {
+		slices.SortStableFunc(sightings, func(a, b sighting) int { return cmp.Compare(b.same, a.same) })
+		for _, at := range e.index.questions[q].tasks {
+			m := Match{Task: &e.heldOut[at], Text: sightings[0].text, hit: sightings[0].hit, words: e.index.questions[q].words}
+			if m.Confidence, m.grounds = e.judge(&m, sightings, &example, result.Aliases, w); m.Confidence > 0 {
+				result.Matches = append(result.Matches, m)
+			}
+		}
+	}
+	slices.SortFunc(result.Matches, func(a, b Match) int {
+		return cmp.Or(cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(a.Task.Split, b.Task.Split), cmp.Compare(a.Task.Name, b.Task.Name))
+	})
+	return result
+}
+
+type sighting struct {
+	hit
+	text Text
+}
+
+// judge decides whether a question that was found is a leak, and returns 0 if it is not.
+func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases []Alias, w *words) (confidence float64, grounds string) {
+	rate := func(exact, edited float64) float64 {
+		if m.hit.exact {
+			return exact
+		}
+		return edited
+	}
+	// A question that the example neither asks nor restates was read from somewhere.
+	onlyRead := !slices.ContainsFunc(sightings, func(s sighting) bool { return s.text.Place != ToolOutput })
+	unknownData := len(m.Task.Datasets) == 0 || len(example.Datasets) == 0
+	switch {
+	case e.sameData(m.Task.Datasets, example.Datasets, aliases):
+		return rate(1, 0.8), "asked of the same data"
+	case repeatsAnswer(m.Task.Answer, example, w):
+		return rate(0.95, 0.8), "the answer repeats too"
+	case m.hit.exact && m.hit.weight >= specificExact, m.hit.weight >= specificEdited:
+		return rate(0.9, 0.7), "too specific to be chance"
+	case m.words < minRunWords && !unknownData:
+		return 0, ""
+	case onlyRead && m.words >= minRunWords:
+		return rate(0.7, 0.55), "the rollout read it and was not asked it"
+	case unknownData && (m.hit.exact || m.words >= 7):
+		return rate(0.6, 0.5), "a generic question, but nothing shows that the data differs"
+	}
+	return 0, ""
+}
+
+func (e *Engine) sameData(heldOut, train []string, aliases []Alias) bool {
+	for _, a := range heldOut {
+		if slices.ContainsFunc(aliases, func(alias Alias) bool { return alias.HeldOut == a }) ||
+			slices.ContainsFunc(train, func(b string) bool { return e.verdicts.Label(a, b) == tasks.Same }) {
+			return true
+		}
+	}
+	return false
+}
+
+// aliasesOf adds to what the catalog showed what a conversation shows by itself,
+// through its dataset's name and its prompt.
+func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias) {
+	const promptBytes = 16 << 10
+	for _, dataset := range example.Datasets {
+		aliases = append(aliases, e.suspected[dataset]...)
+		if len(e.byDataset) == 0 || (len(example.Texts) == 1 && example.Texts[0].Place == Question) {
+			continue
+		}
+		p := newProfile(dataset)
+		if prompt := example.Prompt(); len(example.Datasets) == 1 {
+			prompt = prompt[:min(len(prompt), promptBytes)]
+			p.addFiles(filesNamedIn(prompt))
+			// Words alone never make an alias, so most prompts need not be read.
+			if e.resemblance.sharesKey(p) {
+				if w.cut(prompt); len(w.hashes) > 0 {
+					p.addQuestion(w, e.wrappers.unwrap(w), "", nil)
+					p.weigh(e.resemblance.spreads)
+				}
+			}
+		}
+		for _, alias := range e.undecided(e.resemblance.find(p)) {
+			if !slices.ContainsFunc(aliases, func(known Alias) bool { return compareAliases(known, alias) == 0 }) {
+				aliases = append(aliases, alias)
+			}
+		}
+	}
+	return aliases
+}
+
+// repeatedTexts remembers the hits in system prompts and tools, which thousands of rollouts share.
+type repeatedTexts struct {
+	mu   sync.RWMutex
+	hits map[xxh3.Uint128][]hit
+}
+
+func (e *Engine) search(text Text, w *words) []hit {
+	const minBytes, maxEntries = 256, 1 << 14
+	if len(e.index.pieces) == 0 {
+		return nil
+	}
+	if len(text.Content) < minBytes || (text.Place != SystemPrompt && text.Place != ToolDefinition) {
+		w.cut(text.Content)
+		return e.index.search(w)
+	}
+	key, cache := xxh3.HashString128(text.Content), &e.repeated
+	cache.mu.RLock()
+	hits, known := cache.hits[key]
+	cache.mu.RUnlock()
+	if !known {
+		w.cut(text.Content)
+		hits = e.index.search(w)
+		cache.mu.Lock()
+		if cache.hits == nil || len(cache.hits) >= maxEntries {
+			cache.hits = map[xxh3.Uint128][]hit{}
+		}
+		cache.hits[key] = hits
+		cache.mu.Unlock()
+	}
+	return hits
+}

@@ -1,0 +1,112 @@
+package leakage
+
+import (
+	"fmt"
+
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// A Place is a kind of training text.
+type Place string
+
+// The places where a question can stand.
+const (
+	Question       Place = "question"
+	SystemPrompt   Place = "system prompt"
+	Prompt         Place = "prompt"
+	Reply          Place = "reply"
+	Reasoning      Place = "reasoning"
+	Arguments      Place = "tool arguments"
+	ToolOutput     Place = "tool output"
+	ToolDefinition Place = "tool definition"
+)
+
+// A Text is one message, or part of one.
+type Text struct {
+	Place Place
+	// Conversation and Message count from 0. For a tool definition, Message is its position.
+	Conversation, Message int
+	Content               string
+}
+
+// Where names the text for a person, as in "tool output (message 4)".
+func (t Text) Where() string {
+	switch {
+	case t.Place == Question:
+		return string(t.Place)
+	case t.Place == ToolDefinition:
+		return fmt.Sprintf("%s %d", t.Place, t.Message)
+	case t.Conversation > 0:
+		return fmt.Sprintf("%s (conversation %d, message %d)", t.Place, t.Conversation, t.Message)
+	}
+	return fmt.Sprintf("%s (message %d)", t.Place, t.Message)
+}
+
+// An Example is something that may be trained on: a task, a rollout or a row.
+type Example struct {
+	// Datasets are its backing datasets, normalized. None means that they are unknown.
+	Datasets []string
+	// Answer is the catalog's answer to its task, if known.
+	Answer string
+	Texts  []Text
+}
+
+// Example returns a catalog's task as something to check.
+func (t *Task) Example() Example {
+	return Example{Datasets: t.Datasets, Answer: t.Answer, Texts: []Text{{Place: Question, Content: t.Question}}}
+}
+
+// Texts lists all that the model saw or wrote in the conversations.
+func Texts(conversations []*rollout.Conversation) []Text {
+	size := 0
+	for _, c := range conversations {
+		size += 2*len(c.Messages) + len(c.Tools)
+	}
+	texts := make([]Text, 0, size)
+	for _, c := range conversations {
+		add := func(place Place, message int, content string) {
+			if content != "" {
+				texts = append(texts, Text{place, c.Index, message, content})
+			}
+		}
+		for i := range c.Messages {
+			m := &c.Messages[i]
+			add(Reasoning, i, m.Reasoning)
+			add(placeOf(m.Role), i, m.Content)
+			for _, call := range m.ToolCalls {
+				add(Arguments, i, call.Arguments)
+			}
+		}
+		for i, tool := range c.Tools {
+			add(ToolDefinition, i, tool)
+		}
+	}
+	return texts
+}
+
+func placeOf(role string) Place {
+	switch role {
+	case rollout.System, rollout.Developer:
+		return SystemPrompt
+	case rollout.Assistant:
+		return Reply
+	case rollout.Tool:
+		return ToolOutput
+	}
+	return Prompt
+}
+
+// Prompt returns what was asked: the user's messages before the model first wrote.
+func (x *Example) Prompt() (prompt string) {
+	for _, text := range x.Texts {
+		switch {
+		case text.Place == Prompt && prompt == "":
+			prompt = text.Content
+		case text.Place == Prompt:
+			prompt += "\n" + text.Content
+		case text.Place != SystemPrompt && prompt != "":
+			return prompt
+		}
+	}
+	return prompt
+}

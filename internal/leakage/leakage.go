@@ -1,0 +1,163 @@
+// Package leakage finds what matching by name misses: a held-out dataset under
+// another name, and a held-out question in training text. The audit command and
+// the overlap stage both run on it.
+//
+// What it says of one example depends on no other example, so results are the
+// same in any order and on any number of workers.
+package leakage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+// A Task is one problem of a split.
+type Task struct {
+	Split, Name string
+	// Datasets are its backing datasets, normalized.
+	Datasets         []string
+	Question, Answer string
+	Files            []File
+}
+
+// A File is one of a task's inputs. Either field may be empty.
+type File struct{ Name, Hash string }
+
+// Sides are what an Engine is built from.
+type Sides struct {
+	HeldOut []Task
+	// Train is the training catalog, if there is one.
+	Train []Task
+	// Prompts are training prompts from elsewhere, which show what text is only a wrapper. It may be nil.
+	Prompts *Sample
+	// Aliases are the user's verdicts on pairs of datasets. It may be nil.
+	Aliases *tasks.Aliases
+}
+
+// An Engine checks training examples against held-out tasks. It is safe for concurrent use.
+type Engine struct {
+	heldOut   []Task
+	byDataset map[string][]int32
+	verdicts  *tasks.Aliases
+	index     *index
+	wrappers  *wrappers
+	// suspected holds the aliases that the training catalog shows, by training dataset.
+	suspected map[string][]Alias
+	// resemblance knows the held-out side alone, and judges single examples.
+	resemblance *aliasIndex
+	repeated    repeatedTexts
+	scratch     sync.Pool
+}
+
+// New indexes the held-out tasks and compares their datasets with the training catalog's.
+func New(sides Sides) *Engine {
+	e := &Engine{heldOut: sides.HeldOut, byDataset: map[string][]int32{}, verdicts: sides.Aliases, suspected: map[string][]Alias{}}
+	e.scratch.New = func() any { return new(words) }
+	var prompts Sample
+	if sides.Prompts != nil {
+		prompts.chosen = slices.Clone(sides.Prompts.chosen)
+	}
+	for i := range sides.Train {
+		prompts.Add(sides.Train[i].Question)
+	}
+
+	alone, together, spellings := profiles{}, profiles{}, map[uint32]string{}
+	sets := []profiles{alone}
+	if len(sides.Train) > 0 {
+		sets = append(sets, together)
+	}
+	for i := range e.heldOut {
+		for _, dataset := range e.heldOut[i].Datasets {
+			e.byDataset[dataset] = append(e.byDataset[dataset], int32(i))
+		}
+		for _, set := range sets {
+			set.addFiles(&e.heldOut[i])
+		}
+	}
+	e.index, e.wrappers = newIndex(e.heldOut, &prompts, func(task int32, w *words, runs []span) {
+		for _, set := range sets {
+			set.addQuestion(&e.heldOut[task], w, runs, spellings)
+		}
+	})
+	e.resemblance = newAliasIndex(alone, e.byDataset, spellings)
+	if len(sides.Train) > 0 {
+		e.compareCatalogs(together, sides.Train, spellings)
+	}
+	return e
+}
+
+// compareCatalogs lets the training tasks on a held-out dataset describe it too:
+// a split often has a single question about it.
+func (e *Engine) compareCatalogs(all profiles, train []Task, spellings map[uint32]string) {
+	var w words
+	trained := map[string]bool{}
+	for i := range train {
+		task := &train[i]
+		for _, dataset := range task.Datasets {
+			trained[dataset] = true
+		}
+		all.addFiles(task)
+		if w.cut(task.Question); len(w.hashes) > 0 {
+			all.addQuestion(task, &w, e.wrappers.unwrap(&w), spellings)
+		}
+	}
+	index := newAliasIndex(all, e.byDataset, spellings)
+	for dataset := range trained {
+		if aliases := e.undecided(index.find(all[dataset])); len(aliases) > 0 {
+			e.suspected[dataset] = aliases
+		}
+	}
+}
+
+func (e *Engine) undecided(aliases []Alias) []Alias {
+	return slices.DeleteFunc(aliases, func(a Alias) bool { return e.verdicts.Label(a.HeldOut, a.Train) != "" })
+}
+
+// Aliases returns the pairs that the training catalog shows and that the user
+// has not decided, ascending by held-out and then by training dataset.
+func (e *Engine) Aliases() []Alias {
+	aliases := slices.Concat(slices.Collect(maps.Values(e.suspected))...)
+	slices.SortFunc(aliases, compareAliases)
+	return aliases
+}
+
+func compareAliases(a, b Alias) int {
+	return cmp.Or(cmp.Compare(a.HeldOut, b.HeldOut), cmp.Compare(a.Train, b.Train))
+}
+
+// Tasks returns the held-out tasks that a dataset backs.
+func (e *Engine) Tasks(dataset string) []*Task {
+	backed := make([]*Task, len(e.byDataset[dataset]))
+	for i, at := range e.byDataset[dataset] {
+		backed[i] = &e.heldOut[at]
+	}
+	return backed
+}
+
+// profiles holds a profile for each backing dataset.
+type profiles map[string]*profile
+
+func (set profiles) addFiles(task *Task) {
+	for _, dataset := range task.Datasets {
+		if set[dataset] == nil {
+			set[dataset] = newProfile(dataset)
+		}
+		// With several datasets there is no telling which one a file is from.
+		if len(task.Datasets) == 1 {
+			set[dataset].addFiles(task.Files)
+			if len(task.Files) == 0 {
+				set[dataset].addFiles(filesNamedIn(task.Question))
+			}
+		}
+	}
+}
+
+func (set profiles) addQuestion(task *Task, w *words, runs []span, spellings map[uint32]string) {
+	if len(task.Datasets) == 1 {
+		set[task.Datasets[0]].addQuestion(w, runs, task.Answer, spellings)
+	}
+}
