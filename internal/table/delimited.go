@@ -120,7 +120,8 @@ func findHeader(file string, text []byte, keys []string) (header, error) {
 		}
 		for _, delimiter := range candidates {
 			names := cellsOf(line, delimiter)
-			if len(names) > len(best.names) && (keys == nil || slices.ContainsFunc(names, func(name string) bool { return named(name, keys) })) {
+			rival := len(names) == 1 && len(best.names) == 1 && best.line < number && names[0] != best.names[0]
+			if (rival || len(names) > len(best.names)) && (keys == nil || slices.ContainsFunc(names, func(name string) bool { return named(name, keys) })) {
 				best = header{names, delimiter, number, end}
 			}
 		}
@@ -183,6 +184,8 @@ func (h header) readRows(file string, body []byte, emit emitter) error {
 			return row.errorf("the row has %d of the header's %d cells; if the file was cut short, copy it again, or else complete or remove the row", len(cells), len(names))
 		case len(cells) > len(names):
 			return row.errorf("the row has %d cells but the header has %d; put double quotes around a cell that holds %q", len(cells), len(names), h.delimiter)
+		case len(names) == 1 && strings.ContainsAny(cells[0], string(delimiters)):
+			return row.errorf("%.60q looks like several cells, but the header has one; complete the header, or give the table as JSONL", cells[0])
 		}
 		row.JSON, row.Delimiter = object(names, cells), h.delimiter
 		if !emit(row, nil) {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -29,8 +30,10 @@ func Files(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	var files []string
 	switch {
-	case err == nil && !info.IsDir():
+	case err == nil && info.Mode().IsRegular():
 		return []string{path}, nil
+	case err == nil && !info.IsDir(): // a table is opened more than once, and a pipe would lose its start
+		err = errors.New("not a regular file; save the table to one")
 	case err == nil:
 		files, err = folderShards(path)
 	case strings.ContainsAny(path, "*?[{"):

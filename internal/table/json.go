@@ -67,8 +67,12 @@ func checkedLine(row Row) (Row, error) {
 }
 
 func checkJSON(text []byte, place Row) error {
-	if err := pyjson.Validate(string(text)); err != nil {
-		return place.errorf("not valid JSON (%w); if the file was cut short, copy it again", err)
+	if fault, invalid := errors.AsType[*pyjson.SyntaxError](pyjson.Validate(string(text))); invalid {
+		if fault.Truncated {
+			return place.errorf("the JSON stops in the middle of a value; if the file was cut short, copy it again")
+		}
+		line := max(place.Number, 1) + bytes.Count(text[:min(fault.Offset, len(text))], []byte("\n"))
+		return lineOf(place.File, line).errorf("not valid JSON (%w); mend it, or export the file again", fault)
 	}
 	return checkText(text, lineOf(place.File, max(place.Number, 1)))
 }

@@ -45,6 +45,7 @@ var (
 type Reader struct {
 	text    *bufio.Reader
 	closers []io.Closer
+	regular bool
 	size    int64 // an upper bound on the text's length, or -1 if it is not known
 }
 
@@ -56,7 +57,7 @@ func Open(path string) (*Reader, error) {
 	}
 	r := &Reader{text: bufio.NewReaderSize(f, bufferSize), closers: []io.Closer{f}, size: -1}
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-		r.size = info.Size()
+		r.size, r.regular = info.Size(), true
 	}
 	if err := r.unwrap(); err != nil {
 		r.Close()
@@ -139,24 +140,31 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	if r.Plain() {
 		return readSized(r, r.size, limit)
 	}
-	text, err := io.ReadAll(io.LimitReader(r, min(limit, keepSize)+1))
+	keep := limit
+	if r.regular { // a pipe cannot be read a second time
+		keep = min(limit, keepSize)
+	}
+	text, err := io.ReadAll(io.LimitReader(r, keep+1))
 	if err != nil {
 		return nil, err
 	}
 	size := int64(len(text))
-	if size <= min(limit, keepSize) {
+	if size <= keep {
 		return text, nil
 	}
 	rest, err := io.Copy(io.Discard, io.LimitReader(r, limit+1-size))
 	if err != nil {
 		return nil, err
 	}
+	if size += rest; size > limit {
+		return nil, tooLarge(limit)
+	}
 	again, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer again.Close()
-	return readSized(again, size+rest, limit)
+	return readSized(again, size, limit)
 }
 
 func readSized(r io.Reader, size, limit int64) ([]byte, error) {

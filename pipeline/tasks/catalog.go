@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
@@ -130,6 +131,9 @@ func (c *Catalog) read() (err error) {
 	if len(c.Tasks) == 0 {
 		return fmt.Errorf("%s lists no tasks; check that it is the right file and was copied whole", c.Source.Path)
 	}
+	if err := c.checkShards(); err != nil {
+		return err
+	}
 	if err := columns.checkFound(c.hasColumn); err != nil {
 		return fmt.Errorf("%s: %w", c.Source.Path, err)
 	}
@@ -142,6 +146,20 @@ func (c *Catalog) read() (err error) {
 	}
 	c.Hash = hex.EncodeToString(sum.Sum(nil))
 	return nil
+}
+
+// checkShards refuses a shard of no bytes, which is what a failed download leaves.
+func (c *Catalog) checkShards() error {
+	if c.HarborDir != "" {
+		return nil
+	}
+	files, err := table.Files(c.Source.Path)
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.Size() == 0 {
+			return fmt.Errorf("%s is empty; copy it again, or remove it if it should hold no tasks", file)
+		}
+	}
+	return err
 }
 
 func (c *Catalog) hasNoDatasets() bool { return isNone(c.Source.BackingDataset) }

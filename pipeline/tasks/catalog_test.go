@@ -44,6 +44,7 @@ func TestColumnsAreUnderstood(t *testing.T) {
 		{"a.tsv", "task\trepo\na\t['o/a', 'o/b']\nb\t['o/a' 'o/b']\nc\to/a; o/b\nd\to/a o/b\ne\t{o/a,o/b}\nf\t[\"o/a\",\"o/b\"]\ng\t[]\nh\tN/A\n", Source{},
 			"a=o/a+o/b b=o/a+o/b c=o/a+o/b d=o/a+o/b e=o/a+o/b f=o/a+o/b g= h="},
 		{"a.csv", "task_name,id,name,repo,kaggle,dataset\na,1,Title,o/a,o/b,suite\n", Source{}, "a=o/b+o/a"},
+		{"a.txt", "Tasks\n\"=\"\"007\"\"\"\n", Source{}, "007="},
 		{"a.csv", "task_id,task_dir,kaggle\n1/2.ipynb,1_2,o/a\n", Source{}, "1_2=o/a"},
 		{"a.csv", "task_name,instance_id\nswe::a,a\n", Source{}, "swe::a="},
 		{"a.csv", "instance_id,dataset\nscikit-learn__scikit-learn-10297,SWE-bench\n", Source{}, "scikit-learn__scikit-learn-10297=scikit-learn/scikit-learn"},
@@ -81,6 +82,8 @@ func TestDoubtfulHeldOutCatalogsAreRefused(t *testing.T) {
 		{"a.jsonl", `{"task_name":"a"}` + "\n" + `{"id":2}`, Source{}, "a.jsonl:2: the task's name is in"},
 		{"a.jsonl", `{"slug":"a"}`, Source{}, `found no task name among the columns "slug"`},
 		{"a.csv", "name,repo\na,o/a\nb,nan\n", Source{}, `a.csv:3: the task "b" has no backing dataset (1 of 2`},
+		{"a.csv", "name,repo\n\x1b[32ma\x1b[0m,o/a\n", Source{}, "would match no rollout"},
+		{"a.jsonl", `{"name":"a","repo":"o/a\u0000"}`, Source{}, "control or lost characters"},
 		{"a.txt", "a\nb\n", Source{}, "backing_dataset: none"},
 		{"a.tsv", "name\trepo\na\t['o/a', 'o/", Source{}, "never closed"},
 		{"a.tsv", "name\trepo\na\t['o/a', ...]", Source{}, "not a whole list"},
@@ -100,6 +103,9 @@ func TestDoubtfulHeldOutCatalogsAreRefused(t *testing.T) {
 	if _, err := Read("test", Source{Path: filepath.Join(t.TempDir(), "gone.csv")}); err == nil || !strings.Contains(err.Error(), "check the path") {
 		t.Errorf("a missing file: %v", err)
 	}
+	if _, err := Read("test", Source{Path: filepath.Dir(saveFiles(t, "1.csv", "name\na", "2.csv", ""))}); err == nil || !strings.Contains(err.Error(), "2.csv is empty") {
+		t.Errorf("an empty shard: %v", err)
+	}
 }
 
 func TestHashGoesByContent(t *testing.T) {
@@ -114,7 +120,7 @@ func TestHashGoesByContent(t *testing.T) {
 
 func TestEvidenceColumns(t *testing.T) {
 	c := must(Read(Train, Source{Sort: true, Path: saveFiles(t, "a.jsonl",
-		`{"name":"b","level":2,"question":"Why?","answer":0.50,"files":["x, y.csv","z.csv"],"file_hashes":["sha256:AB","cd"]}`+"\n"+
+		`{"name":"b","level":2,"prompt":[{"role":"system","content":"Be brief."},{"role":"user","content":"Why?"}],"answer":0.50,"files":["x, y.csv","z.csv"],"file_hashes":["sha256:AB","cd"]}`+"\n"+
 			`{"name":"a","level":1,"file_hashes":{"q.csv":"ef"}}`)}))(t)
 	if got, want := fmt.Sprintf("%q", []any{c.Tasks[1].Question, c.Tasks[1].Answer, c.Tasks[1].FileHashes, c.Tasks[0].FileHashes, must(c.Column("Level"))(t)}),
 		`["Why?" "0.50" [{"x, y.csv" "ab"} {"z.csv" "cd"}] [{"q.csv" "ef"}] ["1" "2"]]`; got != want {

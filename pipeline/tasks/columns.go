@@ -1,11 +1,11 @@
 package tasks
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/rollsift/rollsift/internal/table"
 )
@@ -13,7 +13,7 @@ import (
 // The usual names of columns. A loose name counts only where no plain one is present.
 var (
 	plainNames    = usual("task_name", "task_dir", "instance_id", "task_id", "problem_id")
-	looseNames    = usual("name", "task", "id", "uuid", table.KeyColumn)
+	looseNames    = usual("name", "task", "id", "uuid", "task_names", "task_ids", "instance_ids", "tasks", "names", "ids", table.KeyColumn)
 	plainDatasets = usual("backing_dataset", "backing_datasets", "kaggle_dataset_name", "kaggle_dataset", "kaggle", "repo", "repository", "repo_name", "repo_url")
 	looseDatasets = usual("dataset", "datasets", "dataset_name", "source_dataset")
 	questions     = usual("question", "problem_statement", "instruction", "prompt", "problem", "query", "description")
@@ -117,7 +117,7 @@ func (c *columns) task(rec record) (task Task, err error) {
 		return task, err
 	}
 	task.HarborName = firstText(harborNames.in(rec))
-	task.Question = firstText(c.find(rec, fields.Question, questions))
+	task.Question = question(c.find(rec, fields.Question, questions))
 	task.Answer = firstText(c.find(rec, fields.Answer, answers))
 	// A column that only happens to have a usual name for files may hold anything.
 	if cells := c.find(rec, fields.Files, fileLists); len(cells) > 0 {
@@ -154,10 +154,10 @@ func (c *columns) name(rec record) (string, error) {
 		return "", fmt.Errorf("the task's name is in %q here but in another column above; use one column throughout", first.name)
 	case name == "":
 		return "", fmt.Errorf("the task has no name in the column %q; fill it in or remove the row", first.name)
-	case first.value.IsObject() || first.value.IsArray() || strings.ContainsAny(name, "\n\t"):
+	case first.value.IsObject() || first.value.IsArray():
 		return "", fmt.Errorf("%.60q in the column %q is not a task's name; name the right column in fields.name", name, first.name)
-	case strings.ContainsRune(name, '\ufffd'):
-		return "", errors.New("the task's name has lost characters to a wrong encoding; export the catalog again as UTF-8")
+	case isGarbled(name):
+		return "", fmt.Errorf("the name %.60q in the column %q has line breaks, control or lost characters, and would match no rollout; mend it, or name the right column in fields.name", name, first.name)
 	case spreadsheetNumber.MatchString(name):
 		return "", fmt.Errorf("the name %q looks like a number that a spreadsheet has rounded; export the column as text", name)
 	}
@@ -168,6 +168,10 @@ func (c *columns) name(rec record) (string, error) {
 		}
 	}
 	return name, nil
+}
+
+func isGarbled(s string) bool {
+	return strings.ContainsFunc(s, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar })
 }
 
 // nameCells returns the cells with an equal claim to be the task's name.
@@ -212,6 +216,9 @@ func datasetsIn(cells []cell) (datasets []string, err error) {
 			return nil, fmt.Errorf("the column %q %w", c.name, err)
 		}
 		datasets = addDatasets(datasets, list...)
+		if at := slices.IndexFunc(datasets, isGarbled); at >= 0 {
+			return nil, fmt.Errorf("the column %q holds %.60q, with control or lost characters; export the catalog again as plain UTF-8", c.name, datasets[at])
+		}
 	}
 	return datasets, nil
 }

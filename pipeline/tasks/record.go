@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -106,6 +107,8 @@ func (r record) columnNames() []string {
 // text gives a value as it was typed, so that 007 and 1e3 stay what they are.
 func text(value gjson.Result) string {
 	switch {
+	case len(value.Str) > 3 && strings.HasPrefix(value.Str, `="`) && strings.HasSuffix(value.Str, `"`): // keeps a spreadsheet from making 007 a number
+		return trim(value.Str[2 : len(value.Str)-1])
 	case value.Type == gjson.String:
 		return trim(value.Str)
 	case value.Type == gjson.Null, value.Raw == "NaN":
@@ -121,6 +124,18 @@ func firstText(cells []cell) string {
 		}
 	}
 	return ""
+}
+
+// question is the first cell's text, or what the user says in it if it is a list of messages.
+func question(cells []cell) string {
+	if len(cells) == 0 || !cells[0].value.IsArray() {
+		return firstText(cells)
+	}
+	var said []string
+	for _, content := range cells[0].value.Get(`#(role=="user")#.content`).ForEach {
+		said = append(said, text(content))
+	}
+	return cmp.Or(strings.Join(said, "\n\n"), firstText(cells))
 }
 
 // trim removes space and the invisible characters that come along with pasted text.
