@@ -68,7 +68,15 @@ func (c *compiler) scoped(s *scope, body []*statement) block {
 	b := c.block(s, body)
 	b.starts = s.starts
 	c.lenient = lenient
-	return b
+	if s.open == nil {
+		return b
+	}
+	return block{code: []instruction{{line: b.code[0].line, do: func(f *frame) flow {
+		f.slots[s.open.slot] = Bool(true)
+		result := b.run(f)
+		f.slots[s.open.slot] = Bool(false)
+		return result
+	}}}}
 }
 
 func (c *compiler) block(s *scope, body []*statement) block {

@@ -33,12 +33,7 @@ var sequenceFilters = table{
 		return r.generator(func() iterator { return iterator{ready: items} })
 	},
 	"items()": func(r *renderer, v Value, _ arguments) Value {
-		return r.generator(func() iterator {
-			if v.kind == kindUndefined {
-				return iterator{}
-			}
-			return r.iterate(pointerTo(kindItems, r.mapping(v)))
-		})
+		return r.generator(func() iterator { return r.iterate(r.pairs(v)) })
 	},
 	"join(d? attribute?)": func(r *renderer, v Value, a arguments) Value {
 		return String(r.join(r.keysOf(r.items(v), r.getter(a.at(1), absent, true)), r.str(a.at(0).or(String(""))), r.str))
@@ -68,6 +63,14 @@ var sequenceFilters = table{
 	"reject(*)":     selector(false, false),
 	"selectattr(*)": selector(true, true),
 	"rejectattr(*)": selector(false, true),
+}
+
+// pairs is what the items filter iterates.
+func (r *renderer) pairs(v Value) Value {
+	if v.kind == kindUndefined {
+		return v
+	}
+	return pointerTo(kindItems, r.mapping(v))
 }
 
 // A getter follows a filter's attribute argument, such as "function.name".

@@ -35,29 +35,33 @@ func render(source string, vars map[string]Value, trace bool) (Result, error) {
 	return t.Render(vars, Options{Now: time.Date(2024, 7, 6, 15, 4, 5, 0, time.UTC), Trace: trace})
 }
 
+const awkwardJSON = `{"b": 1, "a": [1.0, 1e-7, null, "é\n"], "b": 18446744073709551616, "n": NaN}`
+
+var textCases = [][2]string{
+	{`{{ d }}`, `{'b': 18446744073709551616, 'a': [1.0, 1e-07, None, 'é\n'], 'n': nan}`},
+	{`{{ d|tojson }}`, `{"b": 18446744073709551616, "a": [1.0, 1e-07, null, "é\n"], "n": NaN}`},
+	{`{{ {'é': [1]}|tojson(indent=1, ensure_ascii=true) }}`, "{\n \"\\u00e9\": [\n  1\n ]\n}"},
+	{"  {% if true %}\n a\n  {% endif %}\n{# note #}\nb {{- ' c' }}\n", " a\nb c"},
+	{`{{ -7 // 2 }} {{ -7 % 2 }} {{ 7 / 2 }} {{ 2 ** 64 }} {{ 2.5|round }}`, "-4 1 3.5 18446744073709551616 2.0"},
+	{`{{ 'añb😀'[1] }} {{ 'añb😀'[-1] }} {{ 'añb😀'[1:3] }} {{ 'añb😀'|length }} {{ 'añb'.find('b') }}`, "ñ 😀 ñb 4 2"},
+	{`{% set x = 1 %}{% for i in [1, 2] %}{% set x = x + i %}{{ x }}{% endfor %}{{ x }}`, "231"},
+	{`{% set ns = namespace(x=1) %}{% for i in [1, 2] %}{% set ns.x = ns.x + i %}{% endfor %}{{ ns.x }}`, "4"},
+	{`{% for i in range(9) if i is odd %}{{ i }}{{ ',' if not loop.last }}{% endfor %}`, "1,3,5,7"},
+	{`{% for i in [1, [2, [3]]] recursive %}{{ loop(i) if i is iterable else i ~ '@' ~ loop.depth }};{% endfor %}`, "1@1;2@2;3@3;;;"},
+	{`{% macro m(a, b=a+1) %}{{ a }}{{ b }}{{ caller(9) }}{% endmacro %}{% call(x) m(1) %}<{{ x }}>{% endcall %}`, "12<9>"},
+	{`{% set s | upper %}straße{% endset %}{% filter trim %} {{ s }} {% endfilter %}`, "STRASSE"},
+	{`{{ '<' + '>'|safe }} {{ '<' ~ '>'|safe }}`, "&lt;> <>"},
+	{`{{ '%05.1f|%-3s|%r' % (2.25, 'a', 'b') }} {{ '{:>6,}|{x!r}'.format(1234, x='y') }}`, "002.2|a  |'b'  1,234|'y'"},
+	{`{{ [{'n': 2}, {'n': 0}, {'n': 1}]|selectattr('n')|map(attribute='n')|sort|join('-') }}`, "1-2"},
+	{`{{ missing }}|{{ missing|length }}|{{ d.missing is defined }}|{{ missing|default('x') }}`, "|0|False|x"},
+	{`{% set a = [1] + [2] %}{% set b = a + [3] %}{% set c = a + [4] %}{{ a }}{{ b }}{{ c }}`, "[1, 2][1, 2, 3][1, 2, 4]"},
+	{`{% set a = 'x' * 3000 ~ 1 ~ 2 %}{% set a = a ~ 3 %}{% set b = a ~ 4 %}{% set c = a ~ 5 %}{{ a[-3:] }} {{ b[-3:] }} {{ c[-3:] }}`, "123 234 235"},
+	{`{{ strftime_now('%d %b %Y, %-d %B') }}`, "06 Jul 2024, 6 July"},
+}
+
 func TestText(t *testing.T) {
-	vars := map[string]Value{"d": mustJSON(t, `{"b": 1, "a": [1.0, 1e-7, null, "é\n"], "b": 18446744073709551616, "n": NaN}`)}
-	for _, c := range [][2]string{
-		{`{{ d }}`, `{'b': 18446744073709551616, 'a': [1.0, 1e-07, None, 'é\n'], 'n': nan}`},
-		{`{{ d|tojson }}`, `{"b": 18446744073709551616, "a": [1.0, 1e-07, null, "é\n"], "n": NaN}`},
-		{`{{ {'é': [1]}|tojson(indent=1, ensure_ascii=true) }}`, "{\n \"\\u00e9\": [\n  1\n ]\n}"},
-		{"  {% if true %}\n a\n  {% endif %}\n{# note #}\nb {{- ' c' }}\n", " a\nb c"},
-		{`{{ -7 // 2 }} {{ -7 % 2 }} {{ 7 / 2 }} {{ 2 ** 64 }} {{ 2.5|round }}`, "-4 1 3.5 18446744073709551616 2.0"},
-		{`{{ 'añb😀'[1] }} {{ 'añb😀'[-1] }} {{ 'añb😀'[1:3] }} {{ 'añb😀'|length }} {{ 'añb'.find('b') }}`, "ñ 😀 ñb 4 2"},
-		{`{% set x = 1 %}{% for i in [1, 2] %}{% set x = x + i %}{{ x }}{% endfor %}{{ x }}`, "231"},
-		{`{% set ns = namespace(x=1) %}{% for i in [1, 2] %}{% set ns.x = ns.x + i %}{% endfor %}{{ ns.x }}`, "4"},
-		{`{% for i in range(9) if i is odd %}{{ i }}{{ ',' if not loop.last }}{% endfor %}`, "1,3,5,7"},
-		{`{% for i in [1, [2, [3]]] recursive %}{{ loop(i) if i is iterable else i ~ '@' ~ loop.depth }};{% endfor %}`, "1@1;2@2;3@3;;;"},
-		{`{% macro m(a, b=a+1) %}{{ a }}{{ b }}{{ caller(9) }}{% endmacro %}{% call(x) m(1) %}<{{ x }}>{% endcall %}`, "12<9>"},
-		{`{% set s | upper %}straße{% endset %}{% filter trim %} {{ s }} {% endfilter %}`, "STRASSE"},
-		{`{{ '<' + '>'|safe }} {{ '<' ~ '>'|safe }}`, "&lt;> <>"},
-		{`{{ '%05.1f|%-3s|%r' % (2.25, 'a', 'b') }} {{ '{:>6,}|{x!r}'.format(1234, x='y') }}`, "002.2|a  |'b'  1,234|'y'"},
-		{`{{ [{'n': 2}, {'n': 0}, {'n': 1}]|selectattr('n')|map(attribute='n')|sort|join('-') }}`, "1-2"},
-		{`{{ missing }}|{{ missing|length }}|{{ d.missing is defined }}|{{ missing|default('x') }}`, "|0|False|x"},
-		{`{% set a = [1] + [2] %}{% set b = a + [3] %}{% set c = a + [4] %}{{ a }}{{ b }}{{ c }}`, "[1, 2][1, 2, 3][1, 2, 4]"},
-		{`{% set a = 'x' * 3000 ~ 1 ~ 2 %}{% set a = a ~ 3 %}{% set b = a ~ 4 %}{% set c = a ~ 5 %}{{ a[-3:] }} {{ b[-3:] }} {{ c[-3:] }}`, "123 234 235"},
-		{`{{ strftime_now('%d %b %Y, %-d %B') }}`, "06 Jul 2024, 6 July"},
-	} {
+	vars := map[string]Value{"d": mustJSON(t, awkwardJSON)}
+	for _, c := range textCases {
 		if got, err := render(c[0], vars, false); err != nil || string(got.Text) != c[1] {
 			t.Errorf("%s\n got %q, %v\nwant %q", c[0], got.Text, err, c[1])
 		}
@@ -77,6 +81,8 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		`{% break %}`:                "outside a loop",
 		`{{ [1]|select|tojson }}`:    "cannot be written as JSON",
 		`{{ ''.__class__.__mro__ }}`: `"__class__" is undefined`,
+
+		`{% set ns = namespace() %}{% for i in [1] %}{% macro m() %}{{ i }}{% endmacro %}{% set ns.m = m %}{% endfor %}{{ ns.m() }}`: "has ended",
 
 		`{% macro m() %}a{% generation %}b{% endgeneration %}{% endmacro %}{{ m() }}`: "would mask the wrong text",
 	} {

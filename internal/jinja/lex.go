@@ -223,9 +223,24 @@ func (l *lexer) operator() {
 	l.advance(len(op))
 }
 
+// numberWindow cuts s where no number can go on, because the patterns take time
+// in proportion to all the text that they are given.
+func numberWindow(s string) string {
+	dotted := false
+	for i, c := range s {
+		switch {
+		case c == '.' && !dotted:
+			dotted = true
+		case (c == '+' || c == '-') && !strings.ContainsAny(s[:i], "+-") && s[i-1]|0x20 == 'e':
+		case c != '_' && !isAlphanumeric(c):
+			return s[:i]
+		}
+	}
+	return s
+}
+
 func (l *lexer) number() {
-	// The patterns see a bounded window, so that a long run of digits stays linear.
-	window := l.rest()[:min(len(l.rest()), maxDigits+1)]
+	window := numberWindow(l.rest()[:min(len(l.rest()), maxDigits+1)])
 	var value Value
 	text := ""
 	if l.source[l.pos-1] != '.' { // a.0.1 is two lookups.

@@ -29,7 +29,7 @@ type loopCode struct {
 }
 
 func (c *compiler) forLoop(s *scope, st *statement) action {
-	subject := c.expr(s, st.value)
+	subject := c.loopSubject(s, st.value)
 	code := &loopCode{slot: -1, line: st.line, cost: 1 + st.target.weight}
 	if st.recursive {
 		s = s.innerFunction()
@@ -58,6 +58,15 @@ func (c *compiler) forLoop(s *scope, st *statement) action {
 		}
 	}
 	return func(f *frame) flow { return code.run(f, subject(f), 0) }
+}
+
+// loopSubject spares the common "for k, v in d|items" its generator.
+func (c *compiler) loopSubject(s *scope, n *node) expr {
+	if n.kind != nodeFilter || n.name != "items" || len(n.kids) > 1 {
+		return c.expr(s, n)
+	}
+	dict := c.expr(s, n.kids[0])
+	return func(f *frame) Value { return f.r.pairs(dict(f)) }
 }
 
 func (code *loopCode) recurse(outer *frame, subject Value, depth int) Value {

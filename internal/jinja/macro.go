@@ -17,6 +17,7 @@ type macroCode struct {
 	defaults []expr
 	cost     int
 	body     block
+	open     *variable // Of the block that defines it, whose variables end with it.
 
 	caller, varargs, kwargs int // Slots, or -1 when the body does not read them.
 }
@@ -24,6 +25,12 @@ type macroCode struct {
 func (c *compiler) macro(s *scope, st *statement) expr {
 	inner := s.innerFunction()
 	code := &macroCode{name: st.name, fn: inner.fn, params: map[string]int{}}
+	if s.parent != nil && s.parent.fn == s.fn && st.tag == "macro" {
+		if s.open == nil {
+			s.open = &variable{s.fn, s.declare("(open)")}
+		}
+		code.open = s.open
+	}
 	for _, param := range st.parts {
 		code.params[param.name] = inner.declare(param.name)
 		code.unset = append(code.unset, undefined(param.name))
@@ -69,6 +76,9 @@ func (c *compiler) callBlock(s *scope, st *statement) action {
 }
 
 func (r *renderer) callMacro(m *macro, a arguments) Value {
+	if m.open != nil && !m.outer.slots[m.open.slot].truthy() {
+		r.unsupported("calling a macro after the block that defined it has ended")
+	}
 	line := r.line
 	f := r.pushFrame(m.fn, m.outer)
 	r.step(m.cost)

@@ -29,6 +29,7 @@ type scope struct {
 	starts []start
 	inLoop bool // Whether break and continue have a loop to act on.
 	inFor  bool
+	open   *variable // True while the scope runs; only if it defines a macro.
 }
 
 // A start gives a slot its value on entry to a scope.
