@@ -182,8 +182,8 @@ func (c *Catalog) records(columns []string) iter.Seq2[record, error] {
 
 // hasColumn returns the names of the first record's columns, and whether name is among them.
 func (c *Catalog) hasColumn(name string) (columns []string, found bool) {
-	for rec := range c.records(nil) {
-		return rec.columnNames(), len(rec.get(name)) > 0
+	for rec, err := range c.records(nil) {
+		return rec.columnNames(), err == nil && len(rec.get(name)) > 0
 	}
 	return nil, false
 }
