@@ -28,7 +28,7 @@ type Env struct {
 	// Checks are the stages' accounts of what they check, for the summary and the card.
 	Checks []dataset.Check
 
-	fetcher *fetcher
+	fetcher fetcher
 	inputs  []dataset.Input
 	warn    func(string)
 }

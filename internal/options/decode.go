@@ -19,7 +19,6 @@ type Decoder struct {
 }
 
 // Decode sets the fields of *target that node mentions. subject names it in messages.
-// A struct with a "path" option can be written as that path alone.
 func (d Decoder) Decode(node *yaml.Node, target any, subject string) {
 	d.value(node, reflect.ValueOf(target).Elem(), Field{}, subject)
 }
@@ -56,7 +55,7 @@ func (d Decoder) value(node *yaml.Node, v reflect.Value, f Field, subject string
 
 func (d Decoder) object(node *yaml.Node, v reflect.Value, subject string) {
 	fields, keys := Fields(v.Type()), Keys(v.Type())
-	if i := slices.Index(keys, "path"); i >= 0 && node.Kind == yaml.ScalarNode {
+	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Short }); i >= 0 && node.Kind == yaml.ScalarNode {
 		d.value(node, v.FieldByIndex(fields[i].Index), fields[i], subject)
 		return
 	}

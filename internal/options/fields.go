@@ -21,6 +21,8 @@ type Field struct {
 	Min string
 	// Path is "true" for a path, and "maybe" for what can be a path or a name.
 	Path string
+	// Short is true for the option that a lone value sets, as in `test: tasks.csv`.
+	Short bool
 	// ChooseOnly is true for an option that affects nothing but the choose step.
 	ChooseOnly bool
 	Type       reflect.Type
@@ -37,7 +39,10 @@ func Fields(t reflect.Type) []Field {
 		}
 		field := Field{
 			Key: key, Doc: f.Tag.Get("doc"), Min: f.Tag.Get("min"), Path: f.Tag.Get("path"),
-			ChooseOnly: f.Tag.Get("choose") == "true", Type: f.Type, Index: f.Index,
+			Short: key == "path" || f.Tag.Get("short") == "true", ChooseOnly: f.Tag.Get("choose") == "true", Type: f.Type, Index: f.Index,
+		}
+		if key == "path" {
+			field.Path = "true"
 		}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			field.Enum = strings.Split(enum, ",")

@@ -134,7 +134,7 @@ type Tokenization struct {
 
 // An Input is something that the build read.
 type Input struct {
-	// Role is "rollouts", "catalog", or the stage option that names the file.
+	// Role is the config key that names the input, such as "rollouts", "tasks.test" or "holdout.aliases".
 	Role  string `json:"role"`
 	Name  string `json:"name"`
 	Files int    `json:"files,omitempty"`

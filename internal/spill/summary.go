@@ -1,0 +1,121 @@
+package spill
+
+import (
+	"github.com/rollsift/rollsift/pipeline/dataset"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+// A Summary is all that the choose step needs to know of a finished unit.
+type Summary struct {
+	Pieces  []Piece
+	Entries []Entry
+}
+
+// A Piece is the outcome of reading one file, or one part of a large one.
+type Piece struct {
+	Records int64
+	Hash    string
+	// Skipped says why the file was passed over, if it was.
+	Skipped string
+}
+
+// An Entry is one rollout after the stages that see one rollout at a time.
+type Entry struct {
+	Piece int
+	// Line has its record number counted from the start of the piece.
+	Line dataset.LedgerLine
+	// Step is the position in the funnel of the stage that dropped the rollout.
+	Step             int
+	Solved, CutShort bool
+	Rows             []RowInfo
+	// Summaries has one item for each corpus-wide stage.
+	Summaries [][]byte
+}
+
+// RowInfo finds a row in its unit's file, and has what the manifest counts.
+type RowInfo struct {
+	Row, Tools Extent
+	// Bytes is the row's size in memory, as `datasets` reckons it.
+	Bytes                      int64
+	Tokens, Trainable          int64
+	Decimals, UntrainedReplies bool
+}
+
+// An Extent is a checksummed range of a unit's file.
+type Extent struct {
+	Offset, Length int64
+	Sum            uint64
+}
+
+func (e *encoder) putSummary(s *Summary) {
+	putList(e, s.Pieces, func(p Piece) { e.int(p.Records); e.string(p.Hash); e.string(p.Skipped) })
+	putList(e, s.Entries, func(entry Entry) {
+		e.int(int64(entry.Piece))
+		e.putLine(&entry.Line)
+		e.int(int64(entry.Step))
+		e.bool(entry.Solved)
+		e.bool(entry.CutShort)
+		putList(e, entry.Rows, e.putRowInfo)
+		putList(e, entry.Summaries, e.bytes)
+	})
+}
+
+func (d *decoder) getSummary() *Summary {
+	return &Summary{
+		Pieces: getList(d, func() Piece { return Piece{d.int(), d.string(), d.string()} }),
+		Entries: getList(d, func() Entry {
+			return Entry{int(d.int()), d.getLine(), int(d.int()), d.bool(), d.bool(), getList(d, d.getRowInfo), getList(d, d.bytes)}
+		}),
+	}
+}
+
+func (e *encoder) putLine(l *dataset.LedgerLine) {
+	for _, s := range []string{l.Source, l.Run, l.TaskName, l.Stage, l.Reason, l.Detail} {
+		e.string(s)
+	}
+	for _, list := range [][]string{l.BackingDatasets, l.Repairs, l.Warnings} {
+		putList(e, list, e.string)
+	}
+	e.int(l.Record)
+	putOptional(e, l.Reward, e.float)
+	e.bool(l.Kept)
+	putList(e, l.DroppedRows, func(r rollout.DroppedRow) {
+		e.int(int64(r.Conversation))
+		e.string(r.Stage)
+		e.string(r.Reason)
+		e.string(r.Detail)
+	})
+}
+
+func (d *decoder) getLine() dataset.LedgerLine {
+	return dataset.LedgerLine{
+		Source: d.string(), Run: d.string(), TaskName: d.string(), Stage: d.string(), Reason: d.string(), Detail: d.string(),
+		BackingDatasets: getList(d, d.string), Repairs: getList(d, d.string), Warnings: getList(d, d.string),
+		Record: d.int(), Reward: getOptional(d, d.float), Kept: d.bool(),
+		DroppedRows: getList(d, func() rollout.DroppedRow {
+			return rollout.DroppedRow{Conversation: int(d.int()), Stage: d.string(), Reason: d.string(), Detail: d.string()}
+		}),
+	}
+}
+
+func (e *encoder) putRowInfo(r RowInfo) {
+	e.putExtent(r.Row)
+	e.putExtent(r.Tools)
+	e.int(r.Bytes)
+	e.int(r.Tokens)
+	e.int(r.Trainable)
+	e.bool(r.Decimals)
+	e.bool(r.UntrainedReplies)
+}
+
+func (d *decoder) getRowInfo() RowInfo {
+	return RowInfo{d.getExtent(), d.getExtent(), d.int(), d.int(), d.int(), d.bool(), d.bool()}
+}
+
+func (e *encoder) putExtent(x Extent) {
+	e.int(x.Offset)
+	e.int(x.Length)
+	e.int(int64(x.Sum))
+}
+
+func (d *decoder) getExtent() Extent { return Extent{d.int(), d.int(), uint64(d.int())} }

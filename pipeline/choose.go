@@ -1,0 +1,190 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/layout"
+	"github.com/rollsift/rollsift/internal/spill"
+	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/pipeline/dataset"
+)
+
+// A choice is what the choose step hands on. Beside it lie the ledger and each shard's list of rows.
+type choice struct {
+	Manifest *dataset.Manifest
+	Examples []dataset.LedgerLine
+	Shards   []shardPlan
+	Ledger   dataset.File
+	Retry    []int
+}
+
+type shardPlan struct {
+	Path        string
+	Rows, Bytes int64
+}
+
+// A contender is a rollout that reached the corpus-wide stages.
+type contender struct {
+	Candidate
+	summaries [][]byte
+	// step is the position in the funnel of the stage that set Drop.
+	step int
+}
+
+// Choose runs the corpus-wide stages over the sifted units, writes the ledger and assigns rows to shards.
+func (b *Build) Choose(ctx context.Context) (*Result, error) {
+	contenders, err := b.decide(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := newTally(b)
+	var c choice
+	err = atomicfile.Write(b.planPath(dataset.LedgerFile), func(w io.Writer) error {
+		ledger := newHashingWriter(w)
+		defer func() { c.Ledger = ledger.file(dataset.LedgerFile) }()
+		return t.count(ctx, contenders, ledger)
+	})
+	if err == nil {
+		c.Manifest, err = t.manifest()
+	}
+	if err != nil {
+		return nil, explainFullDisk(err)
+	}
+	c.Examples, c.Retry = t.examples, b.env.Holdout.RetryIndices(t.cutShort, t.solved)
+	result := &Result{Manifest: c.Manifest, Examples: c.Examples}
+	if err := b.reportUnreadable(t); err != nil || len(t.kept) == 0 {
+		b.spent = true
+		return result, errors.Join(err, noRows(len(t.kept)))
+	}
+	if err := b.assign(t.kept, &c); err != nil {
+		return result, explainFullDisk(err)
+	}
+	return result, explainFullDisk(writeJSON(b.planPath("choice.json"), c))
+}
+
+func noRows(kept int) error {
+	if kept == 0 {
+		return ErrNoRows
+	}
+	return nil
+}
+
+func (b *Build) readChoice() (c choice, err error) {
+	if err := readJSON(b.planPath("choice.json"), &c); err != nil {
+		return c, fmt.Errorf("the choose step has not finished for this plan; run it first (%w)", err)
+	}
+	return c, nil
+}
+
+// eachUnit visits the units' summaries in order, with record numbers counted from the start of each file.
+func (b *Build) eachUnit(ctx context.Context, visit func(unit int, summary *spill.Summary) error) error {
+	var missing []int
+	var before int64
+	for i, unit := range b.plan.Listing.Units {
+		summary, err := spill.ReadSummary(b.unitPath(i))
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, spill.ErrDamaged) {
+			missing = append(missing, i)
+			continue
+		} else if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		firstRecords := make([]int64, len(unit.Pieces))
+		for j, piece := range unit.Pieces {
+			if piece.Offset == 0 {
+				before = 0
+			}
+			firstRecords[j], before = before, before+summary.Pieces[j].Records
+		}
+		for j := range summary.Entries {
+			summary.Entries[j].Line.Record += firstRecords[summary.Entries[j].Piece]
+		}
+		if err := visit(i, summary); err != nil {
+			return err
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("%s of %s missing or damaged, from unit %d on; run the sift step again",
+			term.Count(len(missing)), term.Plural(b.Units(), "unit"), missing[0])
+	}
+	return nil
+}
+
+func (b *Build) decide(ctx context.Context) ([]*contender, error) {
+	var all []*contender
+	err := b.eachUnit(ctx, func(_ int, summary *spill.Summary) error {
+		for _, entry := range summary.Entries {
+			if line := entry.Line; line.Kept {
+				all = append(all, &contender{summaries: entry.Summaries, Candidate: Candidate{
+					Run: line.Run, Source: line.Source, Record: line.Record,
+					TaskName: line.TaskName, BackingDatasets: line.BackingDatasets, Rows: len(entry.Rows),
+				}})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, stage := range b.stages {
+		if stage.corpus == nil {
+			continue
+		}
+		candidates := make([]*Candidate, 0, len(all))
+		for _, c := range all {
+			if c.Drop == nil {
+				c.Summary, c.summaries, c.step = c.summaries[0], c.summaries[1:], i+1
+				candidates = append(candidates, &c.Candidate)
+			}
+		}
+		if err := stage.corpus.Choose(ctx, candidates); err != nil {
+			return nil, fmt.Errorf("stage %q: %w", stage.Name, err)
+		}
+	}
+	return all, nil
+}
+
+func (b *Build) reportUnreadable(t *tally) error {
+	if len(t.unreadable) == 0 {
+		return nil
+	}
+	lines := slices.Clone(t.unreadable)
+	total := t.funnel[0][unreadableReason]
+	if more := total - int64(len(lines)); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
+	}
+	if b.options.Strict {
+		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(t.unreadable, "\n"))
+	}
+	for _, line := range lines {
+		b.warn(line)
+	}
+	return nil
+}
+
+func (b *Build) assign(kept []layout.Rollout, c *choice) error {
+	output := b.config.Output
+	arranged, err := layout.Arrange(kept, layout.Options{
+		ShardBytes: int64(output.ShardMB * 1e6), Subsets: output.Subsets, Validation: output.Validation, Seed: output.Seed,
+		Canonical: b.env.Holdout.Aliases().Canonical, Warnf: b.env.Warnf,
+	})
+	if err != nil {
+		return err
+	}
+	c.Manifest.Subsets = arranged.Subsets
+	for i, shard := range arranged.Shards {
+		c.Shards = append(c.Shards, shardPlan{Path: shard.Path, Rows: int64(len(shard.Rows)), Bytes: shard.Bytes})
+		if err := spill.WriteRefs(b.refsPath(i), shard.Rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Build) refsPath(shard int) string { return b.planPath(fmt.Sprintf("%05d.rows", shard)) }

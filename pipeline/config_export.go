@@ -1,0 +1,106 @@
+package pipeline
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/options"
+	"github.com/rollsift/rollsift/internal/pyjson"
+)
+
+// exportedConfig is a config as JSON, which is also YAML that loads as the same config.
+type exportedConfig struct {
+	Tasks    orderedSplits    `json:"tasks"`
+	Rollouts any              `json:"rollouts"`
+	Stages   []map[string]any `json:"stages"`
+	Output   map[string]any   `json:"output"`
+}
+
+type exportedSplit struct {
+	name   string
+	source any
+}
+
+type orderedSplits []exportedSplit
+
+func (splits orderedSplits) MarshalJSON() ([]byte, error) {
+	var members [][]byte
+	for _, split := range splits {
+		source, err := json.Marshal(split.source)
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, append([]byte(pyjson.Quote(split.name)+":"), source...))
+	}
+	return []byte("{" + string(bytes.Join(members, []byte(","))) + "}"), nil
+}
+
+func (c *Config) export(edit func(options.Field, any) any) exportedConfig {
+	out := exportedConfig{
+		Rollouts: options.Export(c.Rollouts, edit),
+		Stages:   []map[string]any{},
+		Output:   options.Export(c.Output, edit).(map[string]any),
+	}
+	for _, split := range c.Tasks {
+		out.Tasks = append(out.Tasks, exportedSplit{split.Name, options.Export(split.Source, edit)})
+	}
+	for _, stage := range c.stages {
+		out.Stages = append(out.Stages, map[string]any{stage.Name: options.Export(stage.options, edit)})
+	}
+	return out
+}
+
+// MarshalJSON writes the config with its absolute paths. ParseConfig reads it back.
+func (c *Config) MarshalJSON() ([]byte, error) { return json.Marshal(c.export(keepField)) }
+
+// published is the config as the manifest shows it: the same wherever the build ran and wrote.
+func (c *Config) published() ([]byte, error) {
+	out := c.export(func(f options.Field, value any) any {
+		if f.Path != "" {
+			value = mapStrings(value, c.publishedPath)
+		}
+		if object, ok := value.(map[string]any); value == "" || (ok && len(object) == 0) {
+			return nil
+		}
+		return value
+	})
+	for _, local := range []string{"dir", "work_dir", "keep_work"} {
+		delete(out.Output, local)
+	}
+	return json.Marshal(out)
+}
+
+func (c *Config) publishedPath(path string) string {
+	if written, ok := c.asWritten[path]; ok {
+		return written
+	}
+	return path
+}
+
+// lastElements hides the start of an absolute path, keeping its name and any glob.
+func lastElements(slashed string) string {
+	elements := strings.Split(strings.TrimRight(slashed, "/"), "/")
+	keep := len(elements) - 1
+	for i, element := range elements {
+		if strings.ContainsAny(element, "*?") {
+			keep = i
+			break
+		}
+	}
+	return "…/" + strings.Join(elements[keep:], "/")
+}
+
+func keepField(_ options.Field, value any) any { return value }
+
+func mapStrings(value any, change func(string) string) any {
+	switch v := value.(type) {
+	case string:
+		return change(v)
+	case []any:
+		for i := range v {
+			v[i] = mapStrings(v[i], change)
+		}
+	}
+	return value
+}

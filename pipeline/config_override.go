@@ -1,0 +1,190 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rollsift/rollsift/internal/options"
+)
+
+const envPrefix = "ROLLSIFT"
+
+// applyOverrides patches the tree before it is decoded, so that a value from a
+// flag or a variable is checked exactly as one from the file is.
+func (p *configParser) applyOverrides(overrides []Override) {
+	// Viper decides which layer wins. It folds case, so the keys as typed are kept beside it.
+	layers := viper.NewWithOptions(viper.KeyDelimiter("\x00"))
+	keys := p.variableKeys()
+	for _, key := range keys {
+		layers.MustBindEnv(layerKey(key), variableName(key))
+	}
+	p.checkVariables(keys)
+
+	flagged := map[string]bool{}
+	for _, o := range overrides {
+		key := o.Key
+		if first, _, _ := strings.Cut(key, "."); slices.Contains(p.config.registry.stageNames(), first) {
+			key = "stages." + key
+		}
+		layers.Set(layerKey(key), o.Value)
+		keys = append(slices.DeleteFunc(keys, func(k string) bool { return k == key }), key)
+		flagged[key] = true
+	}
+	for _, key := range keys {
+		if !layers.IsSet(layerKey(key)) {
+			continue
+		}
+		source := variableName(key)
+		if flagged[key] {
+			source = "--set " + key
+		}
+		if err := p.set(key, layers.GetString(layerKey(key)), source); err != nil {
+			p.problems = append(p.problems, linedProblem{Problem: Problem{source, err.Error()}})
+		}
+	}
+}
+
+// layerKey keeps apart keys that differ only by case, such as two template variables.
+func layerKey(key string) string { return fmt.Sprintf("%x", key) }
+
+func variableName(key string) string {
+	return envPrefix + "_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
+}
+
+// variableKeys lists the keys that a variable can set, wider ones first.
+func (p *configParser) variableKeys() []string {
+	keys := []string{"rollouts", "stages", "tasks.train", "tasks.eval", "tasks.test"}
+	for split := range options.Pairs(options.Lookup(p.root, "tasks")) {
+		if key := "tasks." + split.Value; !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	add := func(prefix string, t reflect.Type) {
+		for _, key := range options.Keys(t) {
+			keys = append(keys, prefix+"."+key)
+		}
+	}
+	add("output", reflect.TypeFor[Output]())
+	add("output.card", reflect.TypeFor[Card]())
+	for _, spec := range p.config.registry.stages {
+		add("stages."+spec.Name, reflect.TypeOf(spec.Defaults()).Elem())
+	}
+	return keys
+}
+
+// checkVariables refuses a variable that is aimed at a section but matches no key of it.
+func (p *configParser) checkVariables(keys []string) {
+	var names []string
+	for _, key := range keys {
+		names = append(names, variableName(key))
+	}
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		aimed := slices.ContainsFunc(slices.Concat(sections, p.config.registry.stageNames()), func(section string) bool {
+			return strings.HasPrefix(name, variableName(section)+"_")
+		})
+		if aimed && !slices.Contains(names, name) {
+			p.problems = append(p.problems, linedProblem{Problem: Problem{name, "this variable names no option; " + options.Suggest(name, names)}})
+		}
+	}
+}
+
+func (p *configParser) set(key, text, source string) error {
+	value, err := options.Parse([]byte(text))
+	if err != nil || (value.Kind == yaml.MappingNode && value.Style&yaml.FlowStyle == 0) {
+		if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "[") || strings.HasPrefix(trimmed, "{") {
+			return err
+		}
+		value = textNode(text) // A glob or an expression, which is not meant as YAML.
+	}
+	path := strings.Split(key, ".")
+	if !slices.Contains(sections, path[0]) {
+		return fmt.Errorf("a config has no key %q; %s", path[0], options.Suggest(path[0], slices.Concat(sections, p.config.registry.stageNames())))
+	}
+	node := p.root
+	for depth, step := range path {
+		if node, err = descend(node, step, path[:depth]); err != nil {
+			return err
+		}
+	}
+	*node = *value
+	p.markNewNodes(node, source, true)
+	p.markNewNodes(p.root, source, false)
+	return nil
+}
+
+// descend returns the node under step, turning short forms into long ones on the way.
+func descend(node *yaml.Node, step string, above []string) (*yaml.Node, error) {
+	switch {
+	case slices.Equal(above, []string{"stages"}):
+		return stageSettings(node, step)
+	case slices.Equal(above, []string{"rollouts"}):
+		items := options.Items(node)
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
+			return items[i], nil
+		}
+		return nil, fmt.Errorf("name one of the %d entries of rollouts by its position, as in rollouts.0.format", len(items))
+	case options.IsNull(node):
+		*node = yaml.Node{Kind: yaml.MappingNode}
+	case node.Kind == yaml.ScalarNode && len(above) == 2 && (above[0] == "tasks" || above[0] == "rollouts"):
+		path := *node
+		*node = yaml.Node{Kind: yaml.MappingNode, Line: path.Line, Content: []*yaml.Node{textNode("path"), &path}}
+	case node.Kind != yaml.MappingNode:
+		return nil, fmt.Errorf("%s has no keys inside it", strings.Join(above, "."))
+	}
+	return child(node, step), nil
+}
+
+func stageSettings(list *yaml.Node, stage string) (*yaml.Node, error) {
+	var listed []string
+	var found []*yaml.Node
+	for _, item := range options.Items(list) {
+		name, _ := stageParts(item)
+		if listed = append(listed, name.Value); name.Value == stage {
+			found = append(found, item)
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the config does not list stage %q; add it to stages, or %s", stage, options.Suggest(stage, listed))
+	}
+	if len(found) > 1 {
+		return nil, errors.New("the config lists that stage more than once; change the one you mean in the file")
+	}
+	if item := found[0]; item.Kind == yaml.ScalarNode {
+		name := *item
+		*item = yaml.Node{Kind: yaml.MappingNode, Line: name.Line, Content: []*yaml.Node{&name, {Kind: yaml.MappingNode}}}
+	}
+	return found[0].Content[1], nil
+}
+
+// markNewNodes credits source with the nodes that have no line in the file, or with all of them.
+func (p *configParser) markNewNodes(node *yaml.Node, source string, all bool) {
+	if _, marked := p.overriddenBy[node]; all || (node.Line == 0 && !marked && node != p.root) {
+		p.overriddenBy[node], node.Line = source, 0
+	}
+	for _, inner := range node.Content {
+		p.markNewNodes(inner, source, all)
+	}
+}
+
+// child returns the value of a mapping's key, adding the key if need be.
+func child(mapping *yaml.Node, key string) *yaml.Node {
+	if value := options.Lookup(mapping, key); value != nil {
+		return value
+	}
+	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	mapping.Content = append(mapping.Content, textNode(key), value)
+	return value
+}
+
+func textNode(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}

@@ -1,0 +1,90 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rollsift/rollsift/internal/options"
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+// stageParts splits an item of the stage list into its name and its options, which may be nil.
+func stageParts(item *yaml.Node) (name, settings *yaml.Node) {
+	if item.Kind == yaml.MappingNode && len(item.Content) >= 2 {
+		return item.Content[0], item.Content[1]
+	}
+	return item, nil
+}
+
+func (p *configParser) decodeStages(list *yaml.Node) {
+	if list.Kind != yaml.SequenceNode {
+		p.reportf(list, "stages is a list, with a dash before each stage: `- solved`")
+		return
+	}
+	for _, item := range list.Content {
+		name, settings := stageParts(item)
+		if len(item.Content) > 2 {
+			p.reportf(item.Content[2], "%q stands level with %q; indent an option under its stage, or give a stage a dash of its own",
+				item.Content[2].Value, name.Value)
+		}
+		spec, ok := p.config.registry.stage(name.Value)
+		if !ok {
+			p.reportf(name, "there is no stage %q; %s", name.Value, options.Suggest(name.Value, p.config.registry.stageNames()))
+			continue
+		}
+		stage := stageConfig{StageSpec: spec, options: spec.Defaults(), place: func(option string) string {
+			return p.place(cmp.Or(options.Lookup(settings, option), name))
+		}}
+		subject := fmt.Sprintf("stage %q", spec.Name)
+		known := len(p.problems)
+		if p.decoder.Decode(settings, stage.options, subject); len(p.problems) == known {
+			p.validate(stage.options, settings, name, subject)
+		}
+		if spec.Name == holdoutStage {
+			p.checkAgainst(options.Lookup(settings, "against"))
+		}
+		p.checkOrder(stage, name)
+		p.config.stages = append(p.config.stages, stage)
+	}
+	if heldOut := p.config.heldOut(); len(heldOut) > 0 && p.config.StageOptions(holdoutStage) == nil {
+		p.reportf(list, "the config holds out %s, but no stage removes those tasks; add `- holdout` to stages", strings.Join(heldOut, " and "))
+	}
+}
+
+func (p *configParser) checkOrder(stage stageConfig, at *yaml.Node) {
+	for _, earlier := range p.config.stages {
+		switch {
+		case earlier.Name == stage.Name && !stage.Repeatable:
+			p.reportf(at, "stage %q is listed twice; keep one", stage.Name)
+		case earlier.corpusWide && !stage.corpusWide:
+			p.reportf(at, "stage %q must come before %q, which decides from the whole corpus", stage.Name, earlier.Name)
+		case earlier.Name == tokenizeStage && stage.ChangesMessages:
+			p.reportf(at, "stage %q changes messages, so it must come before %q", stage.Name, tokenizeStage)
+		default:
+			continue
+		}
+		return
+	}
+}
+
+func (p *configParser) checkAgainst(against *yaml.Node) {
+	heldOut := p.config.heldOut()
+	for _, split := range options.Items(against) {
+		if split.Kind == yaml.ScalarNode && !slices.Contains(heldOut, split.Value) {
+			p.reportf(split, "stage %q: %q is not a held-out split under tasks; %s", holdoutStage, split.Value, options.Suggest(split.Value, heldOut))
+		}
+	}
+}
+
+func (c *Config) heldOut() (names []string) {
+	for _, split := range c.Tasks {
+		if split.Name != tasks.Train {
+			names = append(names, split.Name)
+		}
+	}
+	return names
+}

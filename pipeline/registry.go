@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rollsift/rollsift/pipeline/load"
+)
+
+// The stages that the rules of a config refer to by name.
+const (
+	holdoutStage  = "holdout"
+	tokenizeStage = "tokenize"
+	loadStage     = "load"
+)
+
+// A Registry holds the stages and formats that a config can name. The zero
+// value is empty; builtin.Registry returns one with rollsift's own.
+type Registry struct {
+	// DefaultStages apply to a config that lists none.
+	DefaultStages []string
+
+	stages  []StageSpec
+	formats []load.Format
+}
+
+// AddStage makes a stage available to configs.
+func (r *Registry) AddStage(spec StageSpec) error {
+	if spec.Name == "" || spec.build == nil {
+		return fmt.Errorf("stage %q needs a name, and must come from Declare or DeclareCorpus", spec.Name)
+	}
+	if _, taken := r.stage(spec.Name); taken || spec.Name == loadStage {
+		return fmt.Errorf("there is already a stage named %q", spec.Name)
+	}
+	r.stages = append(r.stages, spec)
+	return nil
+}
+
+// AddFormat makes a format readable. Detection tries it before those added earlier.
+func (r *Registry) AddFormat(format load.Format) error {
+	if format.Name == "" || slices.Contains(r.formatNames(), format.Name) {
+		return fmt.Errorf("a format needs a name of its own, and %q is not one", format.Name)
+	}
+	r.formats = slices.Insert(r.formats, 0, format)
+	return nil
+}
+
+// Stages returns the stages in the order that they were added.
+func (r *Registry) Stages() []StageSpec { return slices.Clone(r.stages) }
+
+// Formats returns the formats in the order that detection tries them.
+func (r *Registry) Formats() []load.Format { return slices.Clone(r.formats) }
+
+func (r *Registry) stage(name string) (StageSpec, bool) {
+	i := slices.IndexFunc(r.stages, func(s StageSpec) bool { return s.Name == name })
+	if i < 0 {
+		return StageSpec{}, false
+	}
+	return r.stages[i], true
+}
+
+func (r *Registry) stageNames() (names []string) {
+	for _, s := range r.stages {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func (r *Registry) formatNames() (names []string) {
+	for _, f := range r.formats {
+		names = append(names, f.Name)
+	}
+	return names
+}

@@ -1,0 +1,223 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/rollsift/rollsift/internal/layout"
+	"github.com/rollsift/rollsift/internal/spill"
+	"github.com/rollsift/rollsift/internal/version"
+	"github.com/rollsift/rollsift/pipeline/dataset"
+	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+const unreadableNamed = 10
+
+// A tally writes the ledger and counts what the manifest reports, in one pass.
+type tally struct {
+	*Build
+	m dataset.Manifest
+	// funnel counts each step's drops by reason. Step 0 is loading.
+	funnel           []map[string]int64
+	runs             map[string]int
+	read             []dataset.Input
+	hashes           []*xxh3.Hasher
+	examples         []dataset.LedgerLine
+	unreadable       []string
+	cutShort, solved []string
+	kept             []layout.Rollout
+}
+
+func newTally(b *Build) *tally {
+	t := &tally{Build: b, runs: map[string]int{}}
+	t.m.Repairs, t.m.Warnings, t.m.SkippedFiles = map[string]int64{}, map[string]int64{}, map[string]int64{}
+	for range len(b.stages) + 1 {
+		t.funnel = append(t.funnel, map[string]int64{})
+	}
+	for _, input := range b.config.Rollouts {
+		t.read = append(t.read, dataset.Input{Role: "rollouts", Name: input.Path, Commit: b.plan.Fetched[input.Path].Commit})
+		t.hashes = append(t.hashes, xxh3.New())
+	}
+	for _, skipped := range b.plan.Listing.Skipped {
+		// Whether our own output is there yet must not change the manifest.
+		if !slices.Contains(b.inputs[0].Skip, skipped.Path) {
+			t.m.SkippedFiles[skipped.Reason]++
+		}
+	}
+	return t
+}
+
+func (t *tally) count(ctx context.Context, contenders []*contender, ledger io.Writer) error {
+	lines := json.NewEncoder(ledger)
+	lines.SetEscapeHTML(false)
+	return t.eachUnit(ctx, func(unit int, summary *spill.Summary) error {
+		t.countFiles(t.plan.Listing.Units[unit], summary.Pieces)
+		for i := range summary.Entries {
+			entry := &summary.Entries[i]
+			line := &entry.Line
+			if line.Kept {
+				c := contenders[0]
+				if contenders = contenders[1:]; c.Drop == nil {
+					t.countKept(unit, entry, c)
+				} else {
+					entry.Step, line.Kept = c.step, false
+					line.Stage, line.Reason, line.Detail = t.stepName(c.step), c.Drop.Reason, t.scrub(c.Drop.Detail)
+				}
+			}
+			if line.BackingDatasets == nil {
+				line.BackingDatasets = []string{}
+			}
+			t.countRollout(entry)
+			if err := lines.Encode(line); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (t *tally) countFiles(unit load.Unit, results []spill.Piece) {
+	for i, piece := range unit.Pieces {
+		if cause := results[i].Skipped; cause != "" {
+			if piece.Offset == 0 {
+				t.m.SkippedFiles[cause]++
+			}
+			continue
+		}
+		input := &t.read[unit.Input]
+		if input.Bytes += piece.Length; piece.Offset == 0 {
+			input.Files++
+		}
+		fmt.Fprintf(t.hashes[unit.Input], "%s  %s/%s\n", results[i].Hash, piece.Run, piece.Source)
+	}
+}
+
+func (t *tally) countKept(unit int, entry *spill.Entry, c *contender) {
+	counts := &t.m.Counts
+	entry.Line.Rows = len(entry.Rows)
+	counts.Kept++
+	counts.DroppedRows += int64(len(entry.Line.DroppedRows))
+	kept := layout.Rollout{Task: c.TaskName, BackingDatasets: c.BackingDatasets, Rows: make([]spill.Ref, len(entry.Rows))}
+	for i, row := range entry.Rows {
+		kept.Rows[i] = spill.Ref{Unit: unit, Record: entry.Line.Record, Row: row.Row, Tools: row.Tools, Bytes: row.Bytes}
+		counts.Rows++
+		counts.Tokens += row.Tokens
+		counts.TrainableTokens += row.Trainable
+		counts.LongestRow = max(counts.LongestRow, row.Tokens)
+		counts.RowsWithDecimals += one(row.Decimals)
+		counts.RowsWithUntrainedReplies += one(row.UntrainedReplies)
+	}
+	t.kept = append(t.kept, kept)
+	for _, kind := range entry.Line.Repairs {
+		t.m.Repairs[kind]++
+	}
+	for _, kind := range entry.Line.Warnings {
+		t.m.Warnings[kind]++
+	}
+}
+
+func (t *tally) countRollout(entry *spill.Entry) {
+	line := &entry.Line
+	t.m.Counts.Rollouts++
+	i, known := t.runs[line.Run]
+	if !known {
+		i, t.runs[line.Run] = len(t.m.Runs), len(t.m.Runs)
+		t.m.Runs = append(t.m.Runs, dataset.RunCount{Run: line.Run})
+	}
+	run := &t.m.Runs[i]
+	run.Rollouts++
+	run.Graded += one(line.Reward != nil)
+	run.Solved += one(entry.Solved)
+	run.Kept += one(line.Kept)
+
+	if t.env.Splits.Train() != nil && entry.CutShort {
+		t.cutShort = append(t.cutShort, line.TaskName)
+	} else if t.env.Splits.Train() != nil && entry.Solved {
+		t.solved = append(t.solved, line.TaskName)
+	}
+	if line.Kept {
+		return
+	}
+	if t.funnel[entry.Step][line.Reason]++; t.funnel[entry.Step][line.Reason] == 1 {
+		t.examples = append(t.examples, *line)
+	}
+	if entry.Step == 0 && len(t.unreadable) < unreadableNamed {
+		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, record %d, is unreadable: %s", placeOf(line.Run, line.Source), line.Record, line.Detail))
+	}
+}
+
+func one(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func (t *tally) manifest() (m *dataset.Manifest, err error) {
+	m = &t.m
+	m.FormatVersion, m.Tool, m.Version = dataset.FormatVersion, dataset.Tool, version.Number
+	m.Schema, m.Tokenization, m.Checks = t.schema(), t.env.Tokenization, t.env.Checks
+	m.Funnel, m.Inputs = t.stageCounts(), t.describeInputs()
+	m.Leakage.Checked = len(t.env.Splits.HeldOut()) > 0
+	for _, split := range t.env.Holdout.Against() {
+		m.Leakage.Against = append(m.Leakage.Against, split.Name)
+	}
+	m.Config, err = t.config.published()
+	return m, err
+}
+
+func (t *tally) stageCounts() (funnel []dataset.StageCount) {
+	left := t.m.Counts.Rollouts
+	for step, reasons := range t.funnel {
+		count := dataset.StageCount{Stage: t.stepName(step), In: left}
+		for _, reason := range slices.Sorted(maps.Keys(reasons)) {
+			count.Reasons = append(count.Reasons, dataset.ReasonCount{Reason: reason, Count: reasons[reason], Option: t.optionFor(step, reason)})
+			count.Dropped += reasons[reason]
+		}
+		slices.SortStableFunc(count.Reasons, func(a, b dataset.ReasonCount) int { return int(b.Count - a.Count) })
+		funnel, left = append(funnel, count), left-count.Dropped
+	}
+	return funnel
+}
+
+func (t *tally) optionFor(step int, reason string) string {
+	if step == 0 {
+		return "format on the input, or --strict to fail"
+	}
+	for _, declared := range t.stages[step-1].Reasons {
+		if declared.Name == reason {
+			return declared.Option
+		}
+	}
+	return ""
+}
+
+func (t *tally) describeInputs() []dataset.Input {
+	inputs := t.read
+	for i := range inputs {
+		inputs[i].Hash = fmt.Sprintf("xxh3:%x", t.hashes[i].Sum128().Bytes())
+	}
+	for i, catalog := range t.env.Splits.All() {
+		path := t.config.Tasks[i].Path
+		inputs = append(inputs, dataset.Input{Role: "tasks." + catalog.Name, Name: path, Hash: "sha256:" + catalog.Hash, Commit: t.plan.Fetched[path].Commit})
+	}
+	inputs = append(inputs, t.env.inputs...)
+	for i := range inputs {
+		inputs[i].Name = t.config.publishedPath(inputs[i].Name)
+	}
+	return inputs
+}
+
+func catalogHashes(catalogs []*tasks.Catalog) (hashes []string) {
+	for _, catalog := range catalogs {
+		hashes = append(hashes, catalog.Name, catalog.Hash, catalog.Source.BackingDataset)
+	}
+	return hashes
+}

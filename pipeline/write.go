@@ -1,0 +1,187 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/layout"
+	"github.com/rollsift/rollsift/internal/spill"
+	"github.com/rollsift/rollsift/pipeline/dataset"
+)
+
+// rowGroupBytes is far under the 100 MB that the Hub's viewer can take, so that
+// even a small shard has enough groups to keep every core compressing.
+const rowGroupBytes = 16 << 20
+
+func (b *Build) shardPath(shard int) string { return b.planPath(fmt.Sprintf("%05d.parquet", shard)) }
+
+// Write compresses a part of the shards that Choose laid out.
+func (b *Build) Write(ctx context.Context, part Part) error {
+	c, err := b.readChoice()
+	if err != nil {
+		return err
+	}
+	var pending []int
+	var bytes int64
+	for i, shard := range c.Shards {
+		if part.has(i) {
+			if _, err := b.finishedShard(i, shard); err != nil {
+				pending, bytes = append(pending, i), bytes+shard.Bytes
+			}
+		}
+	}
+	w := &shardBuilder{Build: b, advance: b.meter("write", bytes), encoders: make(chan *groupEncoder, b.options.Workers)}
+	for range b.options.Workers {
+		w.encoders <- &groupEncoder{}
+	}
+	// The encoders bound the work. Several shards are open so that they never wait for one to end.
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2 + b.options.Workers/8)
+	for _, i := range pending {
+		group.Go(func() error { return w.write(ctx, i, c.Shards[i]) })
+	}
+	if err := group.Wait(); err != nil {
+		return explainFullDisk(err)
+	}
+	for _, i := range pending {
+		b.justWritten[c.Shards[i].Path] = true
+	}
+	return nil
+}
+
+// finishedShard returns a shard's entry in the manifest, if the shard is there and whole.
+func (b *Build) finishedShard(i int, shard shardPlan) (receipt dataset.File, err error) {
+	if err := readJSON(b.shardPath(i)+".json", &receipt); err != nil {
+		return receipt, errors.New("is missing")
+	}
+	if receipt.Path != shard.Path || receipt.Rows != shard.Rows {
+		return receipt, errors.New("belongs to another plan")
+	}
+	if !b.justWritten[shard.Path] {
+		if found, err := dataset.Describe(b.shardPath(i)); err != nil || found.SHA256 != receipt.SHA256 {
+			return receipt, errors.New("is missing or damaged")
+		}
+	}
+	return receipt, nil
+}
+
+type shardBuilder struct {
+	*Build
+	advance  func(int64)
+	encoders chan *groupEncoder
+}
+
+type groupEncoder struct {
+	parquet *dataset.GroupEncoder
+	rows    spill.Reader
+}
+
+func (w *shardBuilder) write(ctx context.Context, i int, shard shardPlan) error {
+	refs, err := spill.ReadRefs(w.refsPath(i))
+	if err != nil {
+		return fmt.Errorf("%w; run the choose step again", err)
+	}
+	var receipt dataset.File
+	err = atomicfile.Write(w.shardPath(i), func(file io.Writer) error {
+		hashed := newHashingWriter(file)
+		defer func() { receipt = hashed.file(shard.Path) }()
+		return w.join(ctx, layout.Cut(refs, rowGroupBytes), dataset.NewShardWriter(hashed, w.schema()))
+	})
+	if err != nil {
+		return err
+	}
+	receipt.Rows = shard.Rows
+	return writeJSON(w.shardPath(i)+".json", receipt)
+}
+
+// join encodes row groups in parallel and appends them in order.
+func (w *shardBuilder) join(ctx context.Context, groups [][]spill.Ref, shard *dataset.ShardWriter) error {
+	work, ctx := errgroup.WithContext(ctx)
+	work.SetLimit(w.options.Workers + 1)
+	turn := make(chan struct{})
+	close(turn)
+	for _, refs := range groups {
+		mine, next := turn, make(chan struct{})
+		turn = next
+		work.Go(func() error {
+			encoded, err := w.encode(ctx, refs)
+			if err != nil {
+				return err
+			}
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-mine:
+			}
+			if err := shard.Append(encoded); err != nil {
+				return err
+			}
+			close(next)
+			return nil
+		})
+	}
+	if err := work.Wait(); err != nil {
+		return err
+	}
+	return shard.Close()
+}
+
+func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, error) {
+	e := <-w.encoders
+	defer func() {
+		e.rows.Close()
+		w.encoders <- e
+	}()
+	encoder := e.parquet
+	if e.parquet = nil; encoder == nil { // One that fails half way is not handed on.
+		encoder = dataset.NewGroupEncoder(w.schema())
+	}
+	var bytes int64
+	for _, ref := range refs {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		row, err := e.rows.Row(w.unitPath(ref.Unit), ref.Row, ref.Tools)
+		if errors.Is(err, spill.ErrDamaged) {
+			os.Remove(w.unitPath(ref.Unit))
+			return nil, fmt.Errorf("%w, and has been removed; run the build again to redo that unit", err)
+		} else if err != nil {
+			return nil, err
+		}
+		row.Record, bytes = ref.Record, bytes+ref.Bytes
+		if err := encoder.Add(*row); err != nil {
+			return nil, err
+		}
+	}
+	defer w.advance(bytes)
+	e.parquet = encoder
+	return encoder.Finish()
+}
+
+// A hashingWriter describes a file while it is written.
+type hashingWriter struct {
+	w     io.Writer
+	hash  hash.Hash
+	bytes int64
+}
+
+func newHashingWriter(w io.Writer) *hashingWriter { return &hashingWriter{w: w, hash: sha256.New()} }
+
+func (h *hashingWriter) Write(p []byte) (int, error) {
+	h.hash.Write(p)
+	h.bytes += int64(len(p))
+	return h.w.Write(p)
+}
+
+func (h *hashingWriter) file(path string) dataset.File {
+	return dataset.File{Path: path, Bytes: h.bytes, SHA256: hex.EncodeToString(h.hash.Sum(nil))}
+}
