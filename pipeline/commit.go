@@ -197,7 +197,7 @@ func (b *Build) addCard(f *folder) error {
 	if err != nil || slices.ContainsFunc(old.Files, func(listed dataset.File) bool { return listed.SHA256 == describeBytes(edited).SHA256 }) {
 		return nil //nolint:nilerr // There is no card, or nobody has added to it.
 	}
-	merged, err := card.Merge(edited, generated, old)
+	merged, err := card.Merge(edited, generated, old.SubsetNames())
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

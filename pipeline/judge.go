@@ -23,7 +23,7 @@ func (s *sifter) judge(ctx context.Context, r *rollout.Rollout, unreadable error
 		if decoding, ok := errors.AsType[*rollout.DecodeError](err); ok {
 			unreadable = decoding
 		} else if drop, ok = errors.AsType[*Drop](err); !ok && err != nil {
-			return entry, fmt.Errorf("%s, task %q: %w", placeOf(r.Run, r.Source), r.TaskName, err)
+			return entry, fmt.Errorf("%s, task %q: %w", placeOf(r), r.TaskName, err)
 		}
 	}
 	if unreadable != nil {
@@ -107,10 +107,4 @@ func (b *Build) scrub(text string) string {
 	return strings.Clone(text)
 }
 
-// placeOf names a file for a person. A run that is one file has that file as its source.
-func placeOf(run, source string) string {
-	if strings.HasPrefix(source, run[strings.LastIndexByte(run, '/')+1:]+".") || run == source {
-		return source
-	}
-	return run + "/" + source
-}
+func placeOf(r *rollout.Rollout) string { return dataset.LedgerLine{Run: r.Run, Source: r.Source}.Place() }

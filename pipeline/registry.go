@@ -14,14 +14,19 @@ const (
 	loadStage     = "load"
 )
 
-// A Registry holds the stages and formats that a config can name. The zero
-// value is empty; builtin.Registry returns one with rollsift's own.
+// A Registry holds the stages and formats that a config can name.
+// builtin.Registry returns one with rollsift's own.
 type Registry struct {
 	// DefaultStages apply to a config that lists none.
 	DefaultStages []string
 
 	stages  []StageSpec
 	formats []load.Format
+}
+
+// NewRegistry returns a registry with the given formats, in the order that detection tries them, and stages.
+func NewRegistry(formats []load.Format, stages ...StageSpec) *Registry {
+	return &Registry{formats: slices.Clone(formats), stages: slices.Clone(stages)}
 }
 
 // AddStage makes a stage available to configs.
@@ -38,8 +43,8 @@ func (r *Registry) AddStage(spec StageSpec) error {
 
 // AddFormat makes a format readable. Detection tries it before those added earlier.
 func (r *Registry) AddFormat(format load.Format) error {
-	if format.Name == "" || slices.Contains(r.formatNames(), format.Name) {
-		return fmt.Errorf("a format needs a name of its own, and %q is not one", format.Name)
+	if format.Name == "" || format.Detect == nil || format.Parse == nil {
+		return fmt.Errorf("format %q needs a Name, a Detect and a Parse", format.Name)
 	}
 	r.formats = slices.Insert(r.formats, 0, format)
 	return nil
@@ -68,7 +73,9 @@ func (r *Registry) stageNames() (names []string) {
 
 func (r *Registry) formatNames() (names []string) {
 	for _, f := range r.formats {
-		names = append(names, f.Name)
+		if !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
 	}
 	return names
 }

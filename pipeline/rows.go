@@ -23,7 +23,7 @@ func (s *sifter) spillRows(r *rollout.Rollout, score *float64) ([]spill.RowInfo,
 	for i, c := range conversations {
 		if schema.Counts && (c.Tokens == nil || len(c.Tokens.IDs) != len(c.Tokens.Mask)) {
 			return nil, fmt.Errorf("%s: conversation %d has no tokens to match its mask; a stage after tokenize must not add conversations",
-				placeOf(r.Run, r.Source), c.Index)
+				placeOf(r), c.Index)
 		}
 		row := s.rows.make(r, c, schema)
 		row.Reward = score

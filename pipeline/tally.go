@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -118,8 +119,12 @@ func (t *tally) countKept(unit int, entry *spill.Entry, c *contender) {
 	for _, kind := range entry.Line.Repairs {
 		t.m.Repairs[kind]++
 	}
-	for _, kind := range entry.Line.Warnings {
-		t.m.Warnings[kind]++
+	var kinds []string
+	for _, warning := range entry.Line.Warnings {
+		if kind, _, _ := strings.Cut(warning, ": "); !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+			t.m.Warnings[kind]++
+		}
 	}
 }
 
@@ -149,7 +154,7 @@ func (t *tally) countRollout(entry *spill.Entry) {
 		t.examples = append(t.examples, *line)
 	}
 	if entry.Step == 0 && len(t.unreadable) < unreadableNamed {
-		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, record %d, is unreadable: %s", placeOf(line.Run, line.Source), line.Record, line.Detail))
+		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, record %d, is unreadable: %s", line.Place(), line.Record, line.Detail))
 	}
 }
 

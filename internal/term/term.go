@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode"
@@ -64,4 +65,14 @@ func Plural[N int | int64](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%s %s", Count(n), noun)
+}
+
+// Path shortens a path that lies under the working directory.
+func Path(path string) string {
+	if wd, err := os.Getwd(); err == nil {
+		if relative, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
 }

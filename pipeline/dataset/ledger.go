@@ -8,7 +8,9 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
@@ -31,6 +33,15 @@ type LedgerLine struct {
 	Repairs     []string             `json:"repairs,omitempty"`
 	Warnings    []string             `json:"warnings,omitempty"`
 	DroppedRows []rollout.DroppedRow `json:"dropped_rows,omitempty"`
+}
+
+// Place names the rollout's file for a person.
+func (l LedgerLine) Place() string {
+	// A run that is a single file has that file as its source.
+	if name := path.Base(l.Run); l.Source == name || strings.HasPrefix(l.Source, name+".") {
+		return path.Join(path.Dir(l.Run), l.Source)
+	}
+	return path.Join(l.Run, l.Source)
 }
 
 // Ledger yields the lines of an output folder's ledger. An error ends it.

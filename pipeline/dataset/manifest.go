@@ -185,6 +185,15 @@ func (m *Manifest) Shards() []File {
 	return shards
 }
 
+// SubsetNames returns the names that `datasets` takes as configs.
+func (m *Manifest) SubsetNames() []string {
+	names := make([]string, len(m.Subsets))
+	for i, subset := range m.Subsets {
+		names[i] = subset.Name
+	}
+	return names
+}
+
 // ErrNotOurs means that a manifest.json was written by some other tool.
 var ErrNotOurs = errors.New("not a rollsift manifest")
 

@@ -105,6 +105,7 @@ func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
 func (r *Rollout) Repair(kind string) { r.Repairs = appendNew(r.Repairs, kind) }
 
 // Warn records something of the given kind that a user may want to look at.
+// A detail may follow the kind after ": "; only the ledger has it.
 func (r *Rollout) Warn(kind string) { r.Warnings = appendNew(r.Warnings, kind) }
 
 func appendNew(kinds []string, kind string) []string {

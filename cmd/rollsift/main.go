@@ -1,0 +1,75 @@
+// Command rollsift turns agent rollouts into SFT datasets.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/internal/version"
+)
+
+// commands holds the constructors that each command's file adds.
+var commands []func() *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		// Every step is safe to kill, so one that is slow to notice need not be waited for.
+		stop()
+		time.Sleep(600 * time.Millisecond)
+		fmt.Fprintln(os.Stderr, "rollsift: interrupted")
+		os.Exit(exitInterrupted)
+	})
+	os.Exit(execute(ctx, newRoot()))
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "rollsift",
+		Short: "Turn agent rollouts into an SFT dataset with exact masks and no leakage",
+		Example: `  rollsift init --example demo && rollsift run demo/sft.yaml
+  rollsift audit train=tasks/train.csv test=tasks/test.csv
+  rollsift push out/sft OWNER/NAME --private`,
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func execute(ctx context.Context, root *cobra.Command) int {
+	// Whatever fails before a command starts is cobra's verdict on the arguments.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		if err == nil {
+			err = cmd.ValidateFlagGroups()
+		}
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		fmt.Fprintln(root.ErrOrStderr(), "rollsift: interrupted")
+		return exitInterrupted
+	}
+	if !started {
+		err = usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
+	}
+	code, prefix := classify(err)
+	fmt.Fprintln(root.ErrOrStderr(), prefix+term.Clean(err.Error()))
+	return code
+}

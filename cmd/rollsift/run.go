@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/origin"
+	"github.com/rollsift/rollsift/internal/summary"
+	"github.com/rollsift/rollsift/pipeline"
+)
+
+func init() { commands = append(commands, newRunCommand) }
+
+type runFlags struct {
+	configFlags
+	dryRun, json bool
+	workers      int
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [CONFIG]",
+		Short: "Build a dataset and print the funnel",
+		Long: `Build the dataset that CONFIG describes and print how many rollouts each stage dropped, and why.
+A build that was interrupted goes on where it stopped. The last good output stays whole until the new one is.`,
+		Example: `  rollsift run sft.yaml
+  rollsift run sft.yaml --set tokenize.max_tokens=8192 --out out/short
+  rollsift run --rollouts runs/ --set tasks.test=tasks/test.csv --dry-run`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.run,
+	}
+	f.add(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the funnel and write nothing")
+	flags.BoolVar(&f.json, "json", false, "print the manifest as JSON in place of the funnel")
+	flags.IntVar(&f.workers, "workers", 0, "use this many `cores` (default all)")
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	config, err := f.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	options, display := buildOptions(cmd)
+	options.Strict, options.DryRun, options.Workers = f.strict, f.dryRun, f.workers
+	result, err := pipeline.Run(cmd.Context(), config, options)
+	display.Close()
+	if result == nil {
+		return err
+	}
+	if result.Dir != "" {
+		origin.Remember(result.Dir, config)
+	}
+	return errors.Join(err, printResult(cmd, result, f.json))
+}
+
+func printResult(cmd *cobra.Command, result *pipeline.Result, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, result.Manifest)
+	}
+	summary.Print(cmd.OutOrStdout(), result)
+	return nil
+}

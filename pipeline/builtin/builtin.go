@@ -1,0 +1,21 @@
+// Package builtin wires rollsift's own stages and formats into a registry.
+package builtin
+
+import (
+	"github.com/rollsift/rollsift/filters"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/load"
+)
+
+// Registry returns a new registry with every built-in stage and format, and the
+// default stage list. Add your own to it with AddStage and AddFormat.
+func Registry() *pipeline.Registry {
+	registry := pipeline.NewRegistry(
+		load.Formats(),
+		filters.Solved(),
+		filters.Where(),
+		filters.Select(),
+	)
+	registry.DefaultStages = []string{"solved", "select"}
+	return registry
+}
