@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/rollsift/rollsift/internal/fetch"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/load"
@@ -108,7 +109,7 @@ func (b *Build) Close() {
 func newBuild(config *Config, options Options) *Build {
 	b := &Build{config: config, options: options, justWritten: map[string]bool{}}
 	b.options.Workers = cmp.Or(max(options.Workers, 0), runtime.GOMAXPROCS(0))
-	b.env = &Env{warn: b.warn, fetcher: fetcher{progress: b.progress, warn: b.warn}}
+	b.env = &Env{warn: b.warn, fetcher: fetch.Fetcher{Progress: b.progress, Warn: b.warn}}
 	return b
 }
 
@@ -120,23 +121,23 @@ func (b *Build) warn(message string) {
 	}
 }
 
-func (b *Build) progress(p Progress) {
+func (b *Build) progress(step string, done, total int64) {
 	if b.options.Progress != nil {
 		b.reporting.Lock()
 		defer b.reporting.Unlock()
-		b.options.Progress(p)
+		b.options.Progress(Progress{Step: step, Done: done, Total: total})
 	}
 }
 
 // meter returns a function that adds to a step's progress, and is safe for concurrent use.
 func (b *Build) meter(step string, total int64) func(bytes int64) {
 	var mu sync.Mutex
-	p := Progress{Step: step, Total: total}
+	var done int64
 	return func(bytes int64) {
 		mu.Lock()
 		defer mu.Unlock()
-		p.Done += bytes
-		b.progress(p)
+		done += bytes
+		b.progress(step, done, total)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rollsift/rollsift/internal/fetch"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
@@ -28,7 +29,7 @@ type Env struct {
 	// Checks are the stages' accounts of what they check, for the summary and the card.
 	Checks []dataset.Check
 
-	fetcher fetcher
+	fetcher fetch.Fetcher
 	inputs  []dataset.Input
 	warn    func(string)
 }
@@ -44,7 +45,7 @@ func (e *Env) Warnf(format string, args ...any) {
 // it is on the Hub. Its hash goes into the manifest under role, such as
 // "holdout.aliases", and a change to it redoes finished work.
 func (e *Env) File(ctx context.Context, role, path string) (string, error) {
-	file, err := e.fetcher.dataset(ctx, path, nil)
+	file, err := e.fetcher.All(ctx, path)
 	if err != nil {
 		return "", err
 	}
@@ -59,7 +60,7 @@ func (e *Env) File(ctx context.Context, role, path string) (string, error) {
 // Model returns the local folder with the tokenizer files of a model on the
 // Hub, named OWNER/NAME[@REV], and records its commit in the manifest.
 func (e *Env) Model(ctx context.Context, role, name string) (string, error) {
-	model, err := e.fetcher.model(ctx, name)
+	model, err := e.fetcher.Model(ctx, name)
 	if err != nil {
 		return "", err
 	}

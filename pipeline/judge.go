@@ -107,4 +107,6 @@ func (b *Build) scrub(text string) string {
 	return strings.Clone(text)
 }
 
-func placeOf(r *rollout.Rollout) string { return dataset.LedgerLine{Run: r.Run, Source: r.Source}.Place() }
+func placeOf(r *rollout.Rollout) string {
+	return dataset.LedgerLine{Run: r.Run, Source: r.Source}.Place()
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/fetch"
 	"github.com/rollsift/rollsift/internal/options"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/internal/version"
@@ -25,7 +26,7 @@ type plan struct {
 	Build     string
 	Config    json.RawMessage
 	AsWritten map[string]string
-	Fetched   map[string]fetched
+	Fetched   map[string]fetch.Local
 	Listing   *load.Listing
 	// Keys name the units' results. Each covers just what its unit depends on.
 	Keys   []string
@@ -54,7 +55,7 @@ func Plan(ctx context.Context, config *Config, options Options) (*Build, error) 
 	if err != nil {
 		return nil, err
 	}
-	b.plan = plan{Build: version.Build(), AsWritten: config.asWritten, Fetched: b.env.fetcher.known, Listing: listing, Strict: options.Strict}
+	b.plan = plan{Build: version.Build(), AsWritten: config.asWritten, Fetched: b.env.fetcher.Known, Listing: listing, Strict: options.Strict}
 	if b.plan.Config, err = json.Marshal(config); err != nil {
 		return nil, err
 	}
@@ -81,7 +82,7 @@ func Open(ctx context.Context, planFile string, registry *Registry, options Opti
 	}
 	config.asWritten, options.Strict, options.DryRun = saved.AsWritten, saved.Strict, false
 	b := newBuild(config, options)
-	b.plan, b.env.fetcher.known = saved, saved.Fetched
+	b.plan, b.env.fetcher.Known = saved, saved.Fetched
 	if err := b.locate(); err != nil {
 		return nil, err
 	}

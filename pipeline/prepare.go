@@ -66,7 +66,7 @@ func (b *Build) readCatalogs(ctx context.Context) ([]*tasks.Catalog, error) {
 	var group errgroup.Group
 	for i, split := range b.config.Tasks {
 		group.Go(func() error {
-			local, err := b.env.fetcher.dataset(ctx, split.Path, neededByCatalog)
+			local, err := b.env.fetcher.Catalog(ctx, split.Path)
 			if err != nil {
 				faults[i] = fmt.Errorf("split %q: %w", split.Name, err)
 				return nil
@@ -85,11 +85,11 @@ func (b *Build) resolveInputs(ctx context.Context) ([]load.Input, error) {
 	inputs := slices.Clone(b.config.Rollouts)
 	for i := range inputs {
 		input := &inputs[i]
-		local, err := b.env.fetcher.dataset(ctx, input.Path, neededByReaders)
+		local, err := b.env.fetcher.Rollouts(ctx, input.Path)
 		if err != nil {
 			return nil, err
 		}
-		rewards, err := b.env.fetcher.dataset(ctx, input.Rewards, nil)
+		rewards, err := b.env.fetcher.All(ctx, input.Rewards)
 		if err != nil {
 			return nil, err
 		}

@@ -22,10 +22,14 @@ type exitError struct {
 func (e exitError) Unwrap() error { return e.error }
 
 // usagef reports arguments that make no sense.
-func usagef(format string, args ...any) error { return exitError{fmt.Errorf(format, args...), exitUsage} }
+func usagef(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitUsage}
+}
 
 // faultf reports that a check ran and found something.
-func faultf(format string, args ...any) error { return exitError{fmt.Errorf(format, args...), exitFault} }
+func faultf(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitFault}
+}
 
 // classify gives an error its exit code. A config's faults start with their place, so that editors can jump to it.
 func classify(err error) (code int, prefix string) {

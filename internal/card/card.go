@@ -142,7 +142,9 @@ func codes(names []string) string {
 	return strings.Join(spans, ", ")
 }
 
-func python(s string) string { return strings.NewReplacer("`", `\x60`, "<", `\x3c`).Replace(strconv.Quote(s)) }
+func python(s string) string {
+	return strings.NewReplacer("`", `\x60`, "<", `\x3c`).Replace(strconv.Quote(s))
+}
 
 func count(n any) string {
 	if small, ok := n.(int); ok {

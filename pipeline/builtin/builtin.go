@@ -5,6 +5,7 @@ import (
 	"github.com/rollsift/rollsift/filters"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/tokenize"
 )
 
 // Registry returns a new registry with every built-in stage and format, and the
@@ -13,9 +14,13 @@ func Registry() *pipeline.Registry {
 	registry := pipeline.NewRegistry(
 		load.Formats(),
 		filters.Solved(),
+		filters.Healthy(),
+		filters.Holdout(),
+		filters.Overlap(),
 		filters.Where(),
+		tokenize.Stage(),
 		filters.Select(),
 	)
-	registry.DefaultStages = []string{"solved", "select"}
+	registry.DefaultStages = []string{"solved", "healthy", "holdout", "overlap", "tokenize", "select"}
 	return registry
 }

@@ -9,7 +9,7 @@ type Conversation struct {
 	Subagent bool
 	// Continued is true when a later conversation carries this one on, so that it may end on a call.
 	Continued bool
-	Messages []Message
+	Messages  []Message
 	// Tools are compact JSON objects in chat-completions shape. Rollouts may share
 	// the slice, so replace it rather than change it.
 	Tools []string

@@ -1,0 +1,97 @@
+// Package fetch turns a path that may be on the Hub into a local one.
+package fetch
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rollsift/rollsift/internal/hub"
+)
+
+// Local is the local counterpart of a path that may be on the Hub.
+type Local struct {
+	Path string
+	// Files and Commit are set for what came from the Hub.
+	Files  []string `json:",omitempty"`
+	Commit string   `json:",omitempty"`
+}
+
+// A Fetcher downloads each address once. The zero Fetcher is ready to use.
+type Fetcher struct {
+	// Known holds what has been fetched. A plan carries it, so that workers use
+	// the same commits and spend none of the Hub's quota.
+	Known map[string]Local
+	// Progress and Warn may be nil.
+	Progress func(step string, done, total int64)
+	Warn     func(string)
+
+	mu     sync.Mutex
+	client *hub.Client
+}
+
+// All fetches every file at path.
+func (f *Fetcher) All(ctx context.Context, path string) (Local, error) {
+	return f.dataset(ctx, path, nil)
+}
+
+// Rollouts fetches the files at path that a reader could want.
+func (f *Fetcher) Rollouts(ctx context.Context, path string) (Local, error) {
+	return f.dataset(ctx, path, neededByReaders)
+}
+
+// Catalog fetches the files at path that list tasks.
+func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
+	return f.dataset(ctx, path, neededByCatalog)
+}
+
+func (f *Fetcher) dataset(ctx context.Context, path string, need func(string) bool) (Local, error) {
+	if !hub.IsURL(path) {
+		return Local{Path: path}, nil
+	}
+	return f.fetch(path, func(c *hub.Client) (*hub.Snapshot, error) { return c.Resolve(ctx, path, need) })
+}
+
+// Model fetches the tokenizer files of OWNER/NAME[@REV].
+func (f *Fetcher) Model(ctx context.Context, name string) (Local, error) {
+	return f.fetch(name, func(c *hub.Client) (*hub.Snapshot, error) { return c.Tokenizer(ctx, name) })
+}
+
+func (f *Fetcher) fetch(address string, download func(*hub.Client) (*hub.Snapshot, error)) (Local, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if result, ok := f.Known[address]; ok {
+		return result, nil
+	}
+	if err := f.connect(); err != nil {
+		return Local{}, err
+	}
+	snapshot, err := download(f.client)
+	if err != nil {
+		return Local{}, err
+	}
+	result := Local{Path: snapshot.Path(), Commit: snapshot.Commit}
+	for _, file := range snapshot.Files {
+		result.Files = append(result.Files, snapshot.Local(file))
+	}
+	if f.Known == nil {
+		f.Known = map[string]Local{}
+	}
+	f.Known[address] = result
+	return result, nil
+}
+
+func (f *Fetcher) connect() error {
+	if f.client != nil {
+		return nil
+	}
+	options, err := hub.FromEnv()
+	if err != nil {
+		return err
+	}
+	options.Warn = f.Warn
+	if f.Progress != nil {
+		options.Progress = func(p hub.Progress) { f.Progress("download", p.Bytes, p.TotalBytes) }
+	}
+	f.client, err = hub.New(options)
+	return err
+}
