@@ -197,3 +197,25 @@ func BenchmarkApply(b *testing.B) {
 		})
 	}
 }
+
+func TestTextBesideAnEarlierCall(t *testing.T) {
+	// Like old reasoning, that text is shown only until a final answer follows.
+	o := tiny(t, marking(t, `{% if loop.last or messages[-1].tool_calls %}{{ m.reasoning_content | default('') + m.content }}{% elif not m.tool_calls %}{{ m.content }}{% endif %}`+
+		`{% for c in m.tool_calls or [] %}{{ c.function.name }}{{ c.function.arguments | tojson }}{% endfor %}<|im_end|>`))
+	example := func() *rollout.Conversation {
+		call := calling("{}")
+		call.Content = "Look. "
+		return chat(user("a"), call, result("x"), reply("b"))
+	}
+	run(t, o, example()).dropped(mask.ContentLost, "try history: split")
+	o.History = mask.Split
+	run(t, o, example()).shows("[user/a][assistant/«Look. run{}]»", "[user/a][assistant/run{}][tool/x][assistant/«b]»")
+}
+
+func TestResultsInsideTheCallingTurn(t *testing.T) {
+	o := tiny(t, inline(t, `{% for m in messages %}{% if m.role == 'user' %}{{ m.content }}<|im_end|>{% elif m.role == 'assistant' %}`+
+		`{% for c in m.tool_calls or [] %}{{ c.function | tojson }}</tool_call>{% endfor %}`+
+		`{% if m.tool_calls and loop.nextitem %}{{ loop.nextitem.content }}<tool_call>{% endif %}`+
+		`{{ m.content }}{% if not m.tool_calls %}<|im_end|>{% endif %}{% endif %}{% endfor %}`))
+	run(t, o, chat(user("a"), calling("{}"), result("x"), reply("b"))).shows(`a]«{"name": "run", "arguments": {}}</tool_call>»x<tool_call>«b]»`)
+}

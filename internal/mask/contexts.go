@@ -12,8 +12,8 @@ import (
 // reply is trained in the one piece that shows it as it was generated. It renders
 // the conversation once for each trained reply.
 func (k *Masker) Contexts(c *rollout.Conversation) ([]*rollout.Conversation, error) {
-	w := k.workers.Get().(*worker)
-	defer k.workers.Put(w)
+	w := k.acquire()
+	defer w.release()
 	tools, err := w.toolset(c.Tools)
 	if err != nil {
 		return nil, err

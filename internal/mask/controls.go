@@ -111,7 +111,7 @@ func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) err
 			}
 		}
 		if shared {
-			w.prompts.add(m.Content)
+			w.prompts.add(strings.Clone(m.Content))
 		}
 	}
 	return nil

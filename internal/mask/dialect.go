@@ -29,6 +29,8 @@ type dialect struct {
 	traced bool
 	// derived is true when spans come from the prompts below, not from markers.
 	derived bool
+	// split is true when rows are cut where the template rewrites earlier turns.
+	split bool
 
 	afterUser, afterResult opener
 	// stops are the tokens that can end a reply.
@@ -124,7 +126,7 @@ func study(m *model.Model, t model.Template, options Options) (*dialect, error) 
 	if err != nil {
 		return nil, err
 	}
-	d.controls = newControls(m.Tokenizer, t.Source)
+	d.controls, d.split = newControls(m.Tokenizer, t.Source), options.History == Split
 	d.traced, d.derived = true, options.Mask == Derived || !d.template.HasGeneration()
 	p, err := d.render(&renderer{}, d.request(question, answer), nil)
 	if err != nil {
@@ -142,6 +144,10 @@ func study(m *model.Model, t model.Template, options Options) (*dialect, error) 
 	d.studyArguments()
 	d.afterUser = d.studyOpener(question)
 	d.afterResult = d.studyOpener(question, call, result)
+	if header := d.afterUser.prompt[:d.afterUser.header]; d.afterResult.prompt == "" && d.probe(question, call, result, answer).shows(probeResult, header) {
+		// The template gives no prompt after a result, yet heads the reply. A header is never trained.
+		d.afterResult.prompt, d.afterResult.header = header, len(header)
+	}
 	return d, d.studyStops(m.SpecialTokens["eos_token"])
 }
 

@@ -130,7 +130,9 @@ func (p *page) locateReply(i int, notes Notes) error {
 		// What looked like the reasoning may have been the same words in the content.
 		t.reasoning, afterReasoning = span{}, from
 		if t.content, found = findText(p.text, m.Content, from, to); !found {
-			return Refusef(ContentLost, "%s leaves out the text of %s%s", p.name, describe(p.messages, i), p.splitHint(i))
+			if err := p.textLost(i); err != nil {
+				return err
+			}
 		}
 	}
 
@@ -158,11 +160,18 @@ func (p *page) locateReply(i int, notes Notes) error {
 	return nil
 }
 
-func (p *page) splitHint(i int) string {
-	if p.stripsOldReasoning && i < len(p.messages)-1 {
-		return "; it rewrites earlier turns, so try history: split"
+// textLost refuses a reply whose text is missing, unless this is the history of a
+// split row: gpt-oss takes the text beside an earlier call for old reasoning.
+func (p *page) textLost(i int) error {
+	m, hint := &p.messages[i], ""
+	if p.stripsOldReasoning && len(m.ToolCalls) > 0 && i < len(p.messages)-1 {
+		if !p.split {
+			hint = "; it rewrites earlier turns, so try history: split"
+		} else if !m.Trained {
+			return nil
+		}
 	}
-	return ""
+	return Refusef(ContentLost, "%s leaves out the text of %s%s", p.name, describe(p.messages, i), hint)
 }
 
 func (d *dialect) stopOf(m *rollout.Message) string {
@@ -195,7 +204,7 @@ func (p *page) findCalls(calls []rollout.ToolCall, from, to int, notes Notes) (a
 			}
 			return found
 		}
-		found := find(call.Name)
+		found, literals := find(call.Name), false
 		if call.Malformed {
 			found = found && find(call.Arguments)
 		} else {
@@ -204,9 +213,7 @@ func (p *page) findCalls(calls []rollout.ToolCall, from, to int, notes Notes) (a
 				case '"':
 					return find(unquote(raw))
 				case 't', 'f', 'n':
-					if p.pythonLiterals {
-						notes.Warn(pythonLiterals)
-					}
+					literals = true
 					return true
 				}
 				return find(pythonNumber(raw, p.argumentsAsText))
@@ -215,8 +222,21 @@ func (p *page) findCalls(calls []rollout.ToolCall, from, to int, notes Notes) (a
 		if !found {
 			return span{}, n
 		}
+		if literals && p.pythonLiterals && hasLiteralArgument(call.Arguments) {
+			notes.Warn(pythonLiterals)
+		}
 	}
 	return all, -1
+}
+
+// hasLiteralArgument passes over nested values, which templates print as JSON.
+func hasLiteralArgument(arguments string) bool {
+	for _, value := range pyjson.Members(arguments) {
+		if kind := pyjson.KindOf(value); kind == pyjson.Bool || kind == pyjson.Null {
+			return true
+		}
+	}
+	return false
 }
 
 // pythonNumber spells a JSON number as it is printed after Python has read it.

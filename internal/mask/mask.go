@@ -52,7 +52,10 @@ type Masker struct {
 	// servingStrips is true when the model's own template removes old reasoning
 	// and another one is in use.
 	servingStrips bool
-	workers       sync.Pool
+
+	// idle is not a sync.Pool, which would throw away warm caches at each collection.
+	mu   sync.Mutex
+	idle []*worker
 }
 
 // New studies the model's templates. It fails if no row could be right.
@@ -74,7 +77,6 @@ func New(m *model.Model, options Options) (*Masker, error) {
 			k.servingStrips = serving.stripsOldReasoning
 		}
 	}
-	k.workers.New = func() any { return &worker{Masker: k, encoder: k.tokenizer.NewEncoder()} }
 	return k, nil
 }
 
@@ -91,6 +93,29 @@ type worker struct {
 	mask     []int8
 }
 
+func (k *Masker) acquire() *worker {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.idle) == 0 {
+		return &worker{Masker: k, encoder: k.tokenizer.NewEncoder()}
+	}
+	w := k.idle[len(k.idle)-1]
+	k.idle = k.idle[:len(k.idle)-1]
+	return w
+}
+
+// keptText is the largest rendering whose buffers are worth holding on to.
+const keptText = 16 << 20
+
+func (w *worker) release() {
+	if cap(w.renderer.buffer) > keptText {
+		w.renderer.buffer, w.ids, w.mask = nil, nil, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.idle = append(w.idle, w)
+}
+
 func (k *Masker) dialectFor(c *rollout.Conversation) *dialect {
 	if len(c.Tools) > 0 {
 		return k.withTools
@@ -104,8 +129,8 @@ func (k *Masker) Derived() bool { return k.plain.derived }
 // Build returns the tokens of a conversation that has been through Adapt. An
 // error is a *Refusal, unless the tokenizer itself failed.
 func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, error) {
-	w := k.workers.Get().(*worker)
-	defer k.workers.Put(w)
+	w := k.acquire()
+	defer w.release()
 
 	if !slices.ContainsFunc(c.Messages, isTrainedReply) {
 		return nil, Refusef(NothingTrainable, "none of its %d messages is a reply that takes loss", len(c.Messages))
@@ -130,8 +155,8 @@ func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, e
 // tokens come up to the end of its turn. Text between two turns, such as the
 // tools, counts towards the later one.
 func (k *Masker) MessageEnds(c *rollout.Conversation) ([]int, error) {
-	w := k.workers.Get().(*worker)
-	defer k.workers.Put(w)
+	w := k.acquire()
+	defer w.release()
 	p, err := w.layOut(c, Discard{})
 	if err != nil {
 		return nil, err

@@ -46,6 +46,11 @@ func (w *worker) toolset(texts []string) (*toolset, error) {
 	if set, known := w.toolsets.find(func(set *toolset) bool { return slices.Equal(set.texts, texts) }); known {
 		return set, nil
 	}
+	// The caller's strings may point into a buffer that is used again.
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = strings.Clone(text)
+	}
 	value, err := toolsValue(texts)
 	if err != nil {
 		return nil, Refusef(TemplateError, "%v", err)

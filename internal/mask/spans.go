@@ -88,10 +88,13 @@ func (p *page) derive(spans []span, i int, notes Notes) []span {
 			return spans
 		}
 		spans = append(spans, span{Start: whole.Start, End: stop.End})
-		if t.content.Start < stop.End {
-			return spans
+		// The turn goes on after the results, with the reply's text or just its end.
+		if whole.Start = t.content.Start; whole.Start < stop.End {
+			if p.controls.last(p.text[stop.End:whole.End]) != p.replyStop {
+				return spans
+			}
+			whole.Start = strings.LastIndex(p.text[:whole.End], p.replyStop)
 		}
-		whole.Start = t.content.Start
 	case p.stopOpensNext && whole.End == len(p.text):
 		// Nothing follows to supply the token, and without it the model would never learn to stop.
 		p.text += p.stopOf(m)
