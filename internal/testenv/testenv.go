@@ -66,7 +66,7 @@ func Template(tb testing.TB, file string) string {
 func Python(tb testing.TB, args ...string) *exec.Cmd {
 	tb.Helper()
 	cmd := exec.CommandContext(tb.Context(), Oracle(tb, "venv", "bin", "python"), args...)
-	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "HF_DATASETS_CACHE="+tb.TempDir())
+	cmd.Env = append(os.Environ(), "HF_DATASETS_CACHE="+tb.TempDir())
 	return cmd
 }
 
