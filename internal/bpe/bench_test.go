@@ -1,6 +1,7 @@
 package bpe
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,13 +13,17 @@ import (
 
 // eachFamily runs a benchmark on the real tokenizers that `make interop-setup` installs.
 func eachFamily(b *testing.B, run func(b *testing.B, load func() *Tokenizer)) {
-	for _, name := range []string{"o200k_base", "qwen3", "llama3_1", "gptoss", "deepseek_v3", "gpt2", "gemma3", "llama2"} {
+	for _, name := range []string{"o200k_base", "qwen3", "llama3_1", "gptoss", "deepseek_v3", "gpt2", "gemma3", "llama2", "regex"} {
 		b.Run(name, func(b *testing.B) {
 			if name == "o200k_base" {
 				run(b, func() *Tokenizer { return must(OpenAI(name)) })
 				return
 			}
-			data := must(os.ReadFile(filepath.Join(testenv.Tokenizer(b, name), "tokenizer.json")))
+			family := strings.Replace(name, "regex", "gptoss", 1)
+			data := must(os.ReadFile(filepath.Join(testenv.Tokenizer(b, family), "tokenizer.json")))
+			if name == "regex" { // The same pattern, spelled so that no scanner knows it.
+				data = bytes.Replace(data, []byte("{1,3}"), []byte("{1,03}"), 1)
+			}
 			run(b, func() *Tokenizer { return must(Parse(data)) })
 		})
 	}

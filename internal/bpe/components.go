@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxSteps = 32
+	maxSteps         = 32
+	maxComponentSize = 1 << 20
 	// maxGrowth bounds how many times longer Replace and Prepend can make a text.
 	maxGrowth = 64
 )
@@ -37,17 +38,31 @@ type component struct {
 
 type pattern struct{ String, Regex string }
 
-// steps returns the components that c stands for, with sequences opened.
-func (c *component) steps() []component {
-	if c == nil {
+// readSteps reads a component, and returns those that it stands for, with sequences opened.
+func readSteps(c *cursor, key string) []component {
+	var root *component
+	later := c.skipValue(key)
+	if c.err == nil && c.at-later.at > maxComponentSize {
+		c.fail("%q is larger than the limit of %d MiB", key, maxComponentSize>>20)
+	}
+	if c.err != nil {
 		return nil
 	}
-	if c.Type != "Sequence" {
-		return []component{*c}
+	if later.decode(key, &root); later.err != nil {
+		*c = *later
 	}
-	var steps []component
+	if root == nil {
+		return nil
+	}
+	return root.appendSteps(nil)
+}
+
+func (c *component) appendSteps(steps []component) []component {
+	if c.Type != "Sequence" {
+		return append(steps, *c)
+	}
 	for _, inner := range slices.Concat(c.Normalizers, c.PreTokenizers) {
-		steps = append(steps, inner.steps()...)
+		steps = inner.appendSteps(steps)
 	}
 	return steps
 }

@@ -1,9 +1,5 @@
 package bpe
 
-import (
-	"time"
-)
-
 const (
 	shortSegment = 256 // Shorter segments are as quickly encoded as looked up.
 	segmentText  = 2 << 20
@@ -29,8 +25,7 @@ type Encoder struct {
 
 	ids     []int32
 	tracker tracker
-	spent   time.Duration // By patterns, beyond their allowance.
-	err     error
+	guard   patternGuard
 }
 
 // NewEncoder returns an Encoder with empty caches.
@@ -69,7 +64,7 @@ func (e *Encoder) EncodeOffsets(text string) ([]int32, []Span, error) {
 }
 
 func (e *Encoder) run(dst []int32, input string, track tracker) ([]int32, tracker, error) {
-	e.ids, e.tracker, e.spent, e.err = dst, track, 0, nil
+	e.ids, e.tracker, e.guard = dst, track, patternGuard{}
 	text := view(input)
 	for token, span := range e.t.rawAdded.split(text) {
 		if token == nil {
@@ -79,13 +74,13 @@ func (e *Encoder) run(dst []int32, input string, track tracker) ([]int32, tracke
 		e.ids = append(e.ids, token.ID)
 		e.tracker.add(span)
 	}
-	if e.err != nil {
+	if e.guard.err != nil {
 		e.segments = memo{budget: segmentText} // It may hold a segment that was cut short.
 	} else {
 		dst, track = e.ids, e.tracker
 	}
 	e.ids, e.tracker = nil, tracker{}
-	return dst, track, e.err
+	return dst, track, e.guard.err
 }
 
 // encodeSegment encodes the text between two added tokens, which is at offset.
@@ -109,7 +104,7 @@ func (e *Encoder) encodeSegment(segment []byte, offset int) {
 		} else {
 			e.ids = e.segments.encode(e.ids, marked, e.encodeText)
 		}
-		for at, i := 0, start; locate && e.err == nil && i < len(e.ids); i++ {
+		for at, i := 0, start; locate && e.guard.err == nil && i < len(e.ids); i++ {
 			covered := e.t.model.locate(marked, at, e.ids[i])
 			at = covered.End
 			covered = source(marking, wholeCharacters(marked, covered)).shift(span.Start)

@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -141,11 +142,16 @@ func (m *model) onlyMerge(id int32) uint32 {
 	return rank<<8 | m.merges[rank].split
 }
 
-var hashSeed = maphash.MakeSeed()
+// The seeds are random so that no file can make its tokens collide. No result depends on them.
+var (
+	hashSeed     = maphash.MakeSeed()
+	seedA, seedB = rand.Uint64(), rand.Uint64()
+)
 
 // mix hashes two words.
 func mix(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xd6e8feb86659fd93)
+	hi, lo := bits.Mul64(a^seedA, b^seedB)
+	hi, lo = bits.Mul64(hi^lo, 0x9e3779b97f4a7c15) // Some seeds mix poorly on their own.
 	return hi ^ lo
 }
 
@@ -236,11 +242,11 @@ func (m *model) pair(key []byte, split int) ranked {
 // indexBytes finds the token of each byte and the merge of each two. It returns
 // a byte that valid text can hold and that the model cannot spell, or -1.
 func (m *model) indexBytes() (missing int) {
-	m.twoBytes = new([1 << 16]ranked)
-	key := make([]byte, 2, 8)
-	for i := range m.twoBytes {
-		binary.BigEndian.PutUint16(key, uint16(i))
-		m.twoBytes[i] = m.pair(key, 1)
+	m.twoBytes = (*[1 << 16]ranked)(slices.Repeat([]ranked{noMerge}, 1<<16))
+	for _, t := range m.tokens {
+		if key := m.text[t.start:t.end]; len(key) == 2 {
+			m.twoBytes[binary.BigEndian.Uint16(key)] = m.pair(key, 1)
+		}
 	}
 	missing = -1
 	for b := range 256 {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 const (
@@ -40,10 +39,9 @@ func readSpec(data []byte) (*spec, error) {
 		return nil, errors.New("this is a Git LFS pointer, not the file; run `git lfs pull`")
 	}
 	var (
-		s                        spec
-		normalizer, preTokenizer *component
-		sawPreTokenizer          bool
-		modelLater               *cursor
+		s               spec
+		sawPreTokenizer bool
+		modelLater      *cursor
 	)
 	c := &cursor{data: trimBOM(data)}
 	c.members(func(key string) {
@@ -51,11 +49,9 @@ func readSpec(data []byte) (*spec, error) {
 		case key == "added_tokens":
 			c.decode(key, &s.added)
 		case key == "normalizer":
-			c.decode(key, &normalizer)
-			s.normalizers = normalizer.steps()
+			s.normalizers = readSteps(c, key)
 		case key == "pre_tokenizer":
-			c.decode(key, &preTokenizer)
-			s.preTokenizers, sawPreTokenizer = preTokenizer.steps(), true
+			s.preTokenizers, sawPreTokenizer = readSteps(c, key), true
 		case key != "model":
 			c.skipValue(key)
 		case sawPreTokenizer: // It tells how the vocabulary is spelled.
@@ -188,5 +184,5 @@ func (s *spec) numberAdded() []AddedToken {
 			tokens = append(tokens, token)
 		}
 	}
-	return slices.Clip(tokens)
+	return tokens
 }
