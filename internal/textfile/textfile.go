@@ -45,6 +45,9 @@ var (
 type Reader struct {
 	text    *bufio.Reader
 	closers []io.Closer
+	path    string
+	offset  int64   // in the text
+	scout   *Reader // runs ahead to measure a long line
 	regular bool
 	size    int64 // an upper bound on the text's length, or -1 if it is not known
 }
@@ -55,7 +58,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{text: bufio.NewReaderSize(f, bufferSize), closers: []io.Closer{f}, size: -1}
+	r := &Reader{text: bufio.NewReaderSize(f, bufferSize), closers: []io.Closer{f}, path: path, size: -1}
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		r.size, r.regular = info.Size(), true
 	}
@@ -102,7 +105,11 @@ func (r *Reader) stack(layer io.Reader) {
 }
 
 // Read implements io.Reader.
-func (r *Reader) Read(p []byte) (int, error) { return r.text.Read(p) }
+func (r *Reader) Read(p []byte) (int, error) {
+	n, err := r.text.Read(p)
+	r.offset += int64(n)
+	return n, err
+}
 
 // Peek returns the next n bytes, or as many as are left, without consuming
 // them. It looks at most 64 KiB ahead.

@@ -138,3 +138,19 @@ func TestReadLine(t *testing.T) {
 		r.Close()
 	}
 }
+
+func TestAnEndlessLineIsRefusedBeforeItIsHeld(t *testing.T) {
+	megabyte := zstded(bytes.Repeat([]byte("a"), 1<<20))
+	const fits = keepSize + 1<<20
+	r, err := Open(save(t, slices.Concat(bytes.Repeat(megabyte, fits>>20), zstded([]byte("\n")), bytes.Repeat(megabyte, 300))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if line, err := r.ReadLine(256 << 20); err != nil || len(line) != fits {
+		t.Fatalf("the first line has %d bytes, %v", len(line), err)
+	}
+	if _, err := r.ReadLine(256 << 20); !errors.Is(err, ErrTooLarge) || r.offset > fits+1+keepSize {
+		t.Errorf("got %v after reading %d bytes", err, r.offset)
+	}
+}
