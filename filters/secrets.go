@@ -1,0 +1,251 @@
+package filters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"sync/atomic"
+
+	"github.com/rollsift/rollsift/internal/secrets"
+	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/dataset"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+const (
+	secretReason   = "secret"
+	secretRedacted = "secret_redacted"
+)
+
+type secretsOptions struct {
+	Patterns    []string `yaml:"patterns" private:"true" doc:"Regular expressions for secrets of your own. The secret is the first group, or else the whole match."`
+	Allow       []string `yaml:"allow" doc:"Values that are not secret, each as it stands or as a regular expression for the whole value."`
+	Emails      bool     `yaml:"emails" doc:"Treat e-mail addresses as secrets."`
+	HomeFolders bool     `yaml:"home_folders" doc:"Treat the user's name in a home folder as a secret."`
+	Trained     string   `yaml:"trained" enum:"drop,redact" doc:"What to do with a secret in trained text. Redacting it teaches the model to write the placeholder."`
+}
+
+func (o secretsOptions) scanner() (*secrets.Scanner, error) {
+	scanner, err := secrets.New(secrets.Options{Patterns: o.Patterns, Allow: o.Allow, Emails: o.Emails, HomeFolders: o.HomeFolders})
+	if bad, ok := errors.AsType[*secrets.ExpressionError](err); ok {
+		return nil, &pipeline.OptionError{Option: bad.Option, Cause: bad}
+	}
+	return scanner, err
+}
+
+func (o secretsOptions) Validate() error {
+	_, err := o.scanner()
+	return err
+}
+
+// Secrets declares the stage that keeps credentials out of the dataset.
+func Secrets() pipeline.StageSpec {
+	info := pipeline.StageInfo{
+		Name:    "secrets",
+		Summary: "Redacts credentials, and drops a rollout that has one in trained text or in captured token ids.",
+		Reasons: []pipeline.Reason{{
+			Name:    secretReason,
+			Meaning: "A secret is where it cannot be redacted: in trained text, in captured token ids, or in the name of the task or its backing dataset.",
+			Option:  "secrets.allow, or secrets.trained",
+		}},
+		ChangesMessages: true,
+	}
+	return pipeline.Declare(info, secretsOptions{Trained: "drop"}, newSecrets)
+}
+
+type secretsStage struct {
+	env           *pipeline.Env
+	scanner       *secrets.Scanner
+	redactTrained bool
+	// clean holds the hashes of recent prompts and tools that had no secret.
+	clean [1 << 12]atomic.Uint64
+	seed  maphash.Seed
+}
+
+func newSecrets(_ context.Context, env *pipeline.Env, o secretsOptions) (pipeline.Stage, error) {
+	scanner, err := o.scanner()
+	if err != nil {
+		return nil, err
+	}
+	sought := "API keys, tokens, private keys and passwords in URLs"
+	if o.Emails {
+		sought += ", and for e-mail addresses"
+	}
+	if o.HomeFolders {
+		sought += ", and for home folders"
+	}
+	if len(o.Patterns) > 0 {
+		sought += ", and for " + term.Plural(len(o.Patterns), "custom pattern")
+	}
+	env.Scrub = scanner.Scrub
+	env.Checks = append(env.Checks, dataset.Check{Stage: "secrets", Summary: "Messages, tool calls and tool definitions were scanned for " + sought + "."})
+	return &secretsStage{env: env, scanner: scanner, redactTrained: o.Trained == "redact", seed: maphash.MakeSeed()}, nil
+}
+
+// A textField is one string of a conversation that reaches the dataset.
+type textField struct {
+	text    *string
+	part    string
+	index   int // Of the message, or of the tool.
+	json    bool
+	trained bool
+	shared  bool // Many rollouts are likely to have the same text.
+}
+
+const toolDefinition = "definition"
+
+func (f textField) String() string {
+	if f.part == toolDefinition {
+		return fmt.Sprintf("the definition of tool %d", f.index)
+	}
+	return fmt.Sprintf("the %s of message %d", f.part, f.index)
+}
+
+func visitText(c *rollout.Conversation, visit func(textField)) {
+	for i := range c.Tools {
+		visit(textField{text: &c.Tools[i], part: toolDefinition, index: i, json: true, shared: true})
+	}
+	prompt := true
+	for i := range c.Messages {
+		m := &c.Messages[i]
+		prompt = prompt && m.Role != rollout.Assistant
+		field := func(text *string, part string, json bool) {
+			if *text != "" {
+				visit(textField{text: text, part: part, index: i, json: json, trained: m.Trained, shared: prompt})
+			}
+		}
+		field(&m.Content, "content", false)
+		field(&m.Reasoning, "reasoning", false)
+		field(&m.Name, "name", false)
+		field(&m.ToolCallID, "call id", false)
+		for j := range m.ToolCalls {
+			call := &m.ToolCalls[j]
+			field(&call.ID, "call id", false)
+			field(&call.Name, "tool name", false)
+			field(&call.Arguments, "arguments", !call.Malformed)
+		}
+	}
+}
+
+// visitMetadata visits the other strings that reach a row or the ledger.
+func visitMetadata(r *rollout.Rollout, visit func(*string)) {
+	visit(&r.TaskName)
+	visit(&r.Model)
+	visit(&r.Attempt.ExceptionType)
+	for i := range r.BackingDatasets {
+		visit(&r.BackingDatasets[i])
+	}
+	for i := range r.Rewards {
+		visit(&r.Rewards[i].Name)
+	}
+}
+
+func (s *secretsStage) Apply(_ context.Context, r *rollout.Rollout) error {
+	conversations, err := r.Conversations()
+	if err != nil {
+		return err
+	}
+	var found []secrets.Secret
+	visitMetadata(r, func(text *string) { found = append(found, s.scanner.Find(*text)...) })
+	for _, c := range conversations {
+		visitText(c, func(f textField) { found = append(found, s.find(f)...) })
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return s.redact(r, conversations, s.scanner.Redactor(found))
+}
+
+func (s *secretsStage) find(f textField) []secrets.Secret {
+	find := s.scanner.Find
+	if f.json {
+		find = s.scanner.FindJSON
+	}
+	if !f.shared {
+		return find(*f.text)
+	}
+	hash := maphash.String(s.seed, *f.text)
+	if f.json {
+		hash = ^hash
+	}
+	slot := &s.clean[hash%uint64(len(s.clean))]
+	if slot.Load() == hash {
+		return nil
+	}
+	found := find(*f.text)
+	if len(found) == 0 {
+		slot.Store(hash)
+	}
+	return found
+}
+
+func (s *secretsStage) redact(r *rollout.Rollout, conversations []*rollout.Conversation, redactor *secrets.Redactor) error {
+	task, datasets := r.TaskName, r.BackingDatasets
+	r.BackingDatasets, r.Rewards = slices.Clone(datasets), slices.Clone(r.Rewards)
+	repaired := false
+	visitMetadata(r, func(text *string) {
+		if redacted := redactor.Text(*text); redacted != *text {
+			*text, repaired = redacted, true
+		}
+	})
+	if r.TaskName != task || !slices.Equal(r.BackingDatasets, datasets) {
+		return pipeline.Dropf(secretReason, "a secret is in the name of the task or its backing dataset, and leakage cannot be checked under another name")
+	}
+	for _, c := range conversations {
+		changed, obstacle := s.redactConversation(c, redactor)
+		switch {
+		case obstacle == "":
+			repaired = repaired || changed
+		case c.Subagent:
+			r.DropRow(c, secretReason, obstacle)
+		case len(conversations) > 1:
+			return pipeline.Dropf(secretReason, "conversation %d: %s", c.Index, obstacle)
+		default:
+			return &pipeline.Drop{Reason: secretReason, Detail: obstacle}
+		}
+	}
+	if repaired {
+		r.Repair(secretRedacted)
+	}
+	return nil
+}
+
+// redactConversation says in obstacle why the conversation cannot be kept, if it cannot.
+func (s *secretsStage) redactConversation(c *rollout.Conversation, redactor *secrets.Redactor) (changed bool, obstacle string) {
+	captured := s.env.Tokenization != nil && s.env.Tokenization.Source == "captured"
+	// Conversations can share all three with each other.
+	c.Tools, c.Messages = slices.Clone(c.Tools), slices.Clone(c.Messages)
+	for i := range c.Messages {
+		c.Messages[i].ToolCalls = slices.Clone(c.Messages[i].ToolCalls)
+	}
+	visitText(c, func(f textField) {
+		if obstacle != "" {
+			return
+		}
+		redact, found := redactor.Text, s.find(f)
+		if f.json {
+			redact = redactor.JSON
+		}
+		redacted := redact(*f.text)
+		if redacted == *f.text && len(found) == 0 {
+			return
+		}
+		what := "a copy of a secret found elsewhere in the rollout"
+		if len(found) > 0 {
+			what = "a secret (" + found[0].Kind + ")"
+		}
+		*f.text, changed = redacted, true
+		switch {
+		case f.trained && !s.redactTrained:
+			obstacle = fmt.Sprintf("%s is in %s, which is trained", what, f)
+		case captured:
+			obstacle = fmt.Sprintf("%s is in %s, and captured token ids cannot be redacted", what, f)
+		case len(s.find(f)) > 0:
+			obstacle = fmt.Sprintf("%s is in %s, spread over several values", what, f)
+		}
+	})
+	return changed, obstacle
+}
