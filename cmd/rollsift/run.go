@@ -14,6 +14,7 @@ func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
 	configFlags
+	push         pushFlags
 	dryRun, json bool
 	workers      int
 }
@@ -27,11 +28,13 @@ func newRunCommand() *cobra.Command {
 A build that was interrupted goes on where it stopped. The last good output stays whole until the new one is.`,
 		Example: `  rollsift run sft.yaml
   rollsift run sft.yaml --set tokenize.max_tokens=8192 --out out/short
-  rollsift run --rollouts runs/ --set tasks.test=tasks/test.csv --dry-run`,
+  rollsift run --rollouts runs/ --set tasks.test=tasks/test.csv --dry-run
+  rollsift run --rollouts OWNER/NAME --runs a,b --max-rows 500 --push-to OWNER/SFT --private`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.push.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the funnel and write nothing")
 	flags.BoolVar(&f.json, "json", false, "print the manifest as JSON in place of the funnel")
@@ -44,6 +47,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := f.push.check(cmd, f.dryRun); err != nil {
+		return err
+	}
 	options, display := buildOptions(cmd)
 	options.Strict, options.DryRun, options.Workers = f.strict, f.dryRun, f.workers
 	result, err := pipeline.Run(cmd.Context(), config, options)
@@ -54,7 +60,10 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if result.Dir != "" {
 		origin.Remember(result.Dir, config)
 	}
-	return errors.Join(err, printResult(cmd, result, f.json))
+	if err := errors.Join(err, printResult(cmd, result, f.json)); err != nil {
+		return err
+	}
+	return f.push.publish(cmd, result.Dir, f.json)
 }
 
 func printResult(cmd *cobra.Command, result *pipeline.Result, asJSON bool) error {

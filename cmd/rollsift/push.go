@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/hub"
+	"github.com/rollsift/rollsift/internal/progress"
+	"github.com/rollsift/rollsift/internal/publish"
+)
+
+func init() { commands = append(commands, newPushCommand) }
+
+const privateUsage = "create the repository as private, and refuse to push to a public one"
+
+func newPushCommand() *cobra.Command {
+	var opts publish.Options
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "push DIR REPO",
+		Short: "Publish a dataset to the Hugging Face Hub in one commit",
+		Long: `Verify the dataset in DIR and publish it as REPO (OWNER/NAME), which is created if need be.
+One commit adds the shards, removes those of the last push and updates the card. Other files,
+other configs and text that you added to the card stay. The ledger and the report are never pushed.
+A push that was interrupted can be run again.
+
+The token comes from HF_TOKEN or from "hf auth login".`,
+		Example: `  rollsift push out/sft OWNER/NAME --private
+  rollsift push out/sft OWNER/NAME --dry-run
+  rollsift push out/sft OWNER/NAME --create-pr`,
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts.Repo = args[1]
+			result, err := push(cmd, args[0], opts)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd, result)
+			}
+			return result.Print(cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.Private, "private", false, privateUsage)
+	flags.BoolVar(&opts.DryRun, "dry-run", false, "list the changes and make none")
+	flags.BoolVar(&opts.CreatePR, "create-pr", false, "open a pull request in place of committing to the branch")
+	flags.StringVar(&opts.Branch, "revision", "", "push to this `branch`, which is created if need be (default main)")
+	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return cmd
+}
+
+func push(cmd *cobra.Command, dir string, opts publish.Options) (*publish.Result, error) {
+	display := progress.New(cmd.ErrOrStderr())
+	defer display.Close()
+	target, err := pushTarget(opts, display)
+	if err != nil {
+		return nil, err
+	}
+	result, err := target.Push(cmd.Context(), dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		display.Warn(warning)
+	}
+	return result, nil
+}
+
+func pushTarget(opts publish.Options, display *progress.Display) (*publish.Target, error) {
+	settings, err := hub.FromEnv()
+	if err != nil {
+		return nil, usagef("%w", err)
+	}
+	settings.Warn = display.Warn
+	settings.Progress = func(p hub.Progress) { display.Update("upload", p.Bytes, p.TotalBytes) }
+	target, err := publish.NewTarget(settings, opts)
+	if err != nil {
+		return nil, usagef("%w", err)
+	}
+	return target, nil
+}
+
+// pushFlags let a command publish what it builds.
+type pushFlags struct{ opts publish.Options }
+
+func (f *pushFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.opts.Repo, "push-to", "", "publish the dataset to this Hub `repository` (OWNER/NAME), as push does")
+	cmd.Flags().BoolVar(&f.opts.Private, "private", false, "with --push-to, "+privateUsage)
+}
+
+// check finds out before the build whether its result could be pushed.
+func (f *pushFlags) check(cmd *cobra.Command, dryRun bool) error {
+	if !cmd.Flags().Changed("push-to") {
+		if f.opts.Private {
+			return usagef("--private needs --push-to")
+		}
+		return nil
+	}
+	display := progress.New(cmd.ErrOrStderr())
+	defer display.Close()
+	f.opts.DryRun = dryRun
+	target, err := pushTarget(f.opts, display)
+	if err != nil {
+		return err
+	}
+	return target.Check(cmd.Context())
+}
+
+// publish pushes a finished build, if asked to. With asJSON, standard output is left to the manifest.
+func (f *pushFlags) publish(cmd *cobra.Command, dir string, asJSON bool) error {
+	if f.opts.Repo == "" || f.opts.DryRun {
+		return nil
+	}
+	result, err := push(cmd, dir, f.opts)
+	if err != nil {
+		return fmt.Errorf("%w\nThe dataset is built; `rollsift push` publishes %s without building it again", err, dir)
+	}
+	if asJSON {
+		return result.Print(cmd.ErrOrStderr())
+	}
+	fmt.Fprintln(cmd.OutOrStdout())
+	return result.Print(cmd.OutOrStdout())
+}
