@@ -142,7 +142,7 @@ func (t *Tokenizer) setPreTokenizers(steps []component) error {
 	return nil
 }
 
-func (t *Tokenizer) addSplit(c component) (err error) {
+func (t *Tokenizer) addSplit(c component) error {
 	// Keeping only the matches of a total pattern is another way to isolate them.
 	if known, ok := scanners[c.Pattern.Regex]; ok && (c.Behavior == "Isolated" || known.total && c.Behavior == "Removed" && c.Invert) {
 		t.splitters = append(t.splitters, known)
@@ -155,12 +155,16 @@ func (t *Tokenizer) addSplit(c component) (err error) {
 	case c.Pattern.String != "":
 		s.find = findLiteral(c.Pattern.String)
 	case c.Pattern.Regex != "":
-		s.find, err = findPattern(c.Pattern.Regex)
+		r, err := compileRegex(c.Pattern.Regex)
+		if err != nil {
+			return err
+		}
+		s.find = r.find
 	default:
 		return errors.New("the pattern is empty")
 	}
 	t.splitters = append(t.splitters, s)
-	return err
+	return nil
 }
 
 func (t *Tokenizer) addByteLevel(c component, first, last bool) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -116,6 +117,9 @@ func translateEscape(rest string, inSet bool) (string, int, error) {
 	if !known {
 		return "", 0, fmt.Errorf(`\p{%.40s} is not supported; only general categories are`, category)
 	}
+	if shorter, ok := beyondGo()[category]; ok && !unicode.IsUpper(r) {
+		ranges = shorter
+	}
 	if !inSet {
 		ranges = "[" + ranges + "]"
 	}
@@ -143,4 +147,42 @@ func categoryRanges(category string, outside bool) (ranges string, known bool) {
 	}
 	closeAt(unicode.MaxRune)
 	return out.String(), known
+}
+
+// beyondGo spells common categories as Go's class and the runs that it lacks,
+// because regexp2 searches a class by halves but ranges one by one. A category
+// in which Go has a character that we do not cannot be spelled so, and is left out.
+var beyondGo = sync.OnceValue(func() map[string]string {
+	spelled := map[string]string{}
+	for _, category := range []string{"L", "Lu", "Ll", "Lm", "Lo", "M", "N", "P", "S"} {
+		table, set, shared := unicode.Categories[category], []byte(`\p{`+category+`}`), 0
+		for i, run := range unicodeRuns {
+			if !strings.HasPrefix(run.category, category) {
+				continue
+			}
+			before, end := shared, unicodeRuns[i+1].first
+			for r := run.first; r < end; r++ {
+				if unicode.Is(table, r) {
+					shared++
+				}
+			}
+			if shared-before < int(end-run.first) {
+				set = fmt.Appendf(set, `\x{%x}-\x{%x}`, run.first, end-1)
+			}
+		}
+		if shared == tableSize(table) {
+			spelled[category] = string(set)
+		}
+	}
+	return spelled
+})
+
+func tableSize(table *unicode.RangeTable) (size int) {
+	for _, r := range table.R16 {
+		size += int((r.Hi-r.Lo)/r.Stride) + 1
+	}
+	for _, r := range table.R32 {
+		size += int((r.Hi-r.Lo)/r.Stride) + 1
+	}
+	return size
 }

@@ -16,7 +16,7 @@ func TestScannersMatchTheirPatterns(t *testing.T) {
 	encoder := tiny().NewEncoder()
 	texts := slices.Concat(bpetest.RandomText(3, 3000, nil), bpetest.RandomASCII(3, 1000))
 	for source, known := range scanners {
-		regex := splitter{find: must(findPattern(source)), behavior: "Isolated"}
+		regex := splitter{find: must(compileRegex(source)).find, behavior: "Isolated"}
 		for _, text := range texts {
 			var got []Span
 			for at := 0; at < len(text); {
