@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rollsift/rollsift/internal/fetch"
 	"github.com/rollsift/rollsift/internal/split"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline/tasks"
@@ -61,7 +62,12 @@ func (f *splitFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
-	f.source.Path = args[0]
+	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Line(text)) }
+	local, err := (&fetch.Fetcher{Warn: warn}).Catalog(cmd.Context(), args[0])
+	if err != nil {
+		return err
+	}
+	f.source.Path = local.Path
 	if f.source.Fields.BackingDataset == tasks.None {
 		f.source.BackingDataset, f.source.Fields.BackingDataset = tasks.None, ""
 	}
@@ -79,7 +85,7 @@ func (f *splitFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	for _, warning := range plan.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Line(warning))
+		warn(warning)
 	}
 	if f.json {
 		return printJSON(cmd, plan)
