@@ -34,22 +34,20 @@ func (h *healthy) shapeFaults(r *rollout.Rollout, c *rollout.Conversation, ends 
 		}
 	}
 	if ends {
-		faults = append(faults, h.endFaults(c.Messages, first, last)...)
+		faults = append(faults, h.endFaults(c.Messages, last, first == len(c.Messages)-1 && !c.Subagent && !r.Attempt.Unfinished)...)
 	}
 	return slices.Concat(faults, h.callFaults(r, c.Messages), pairingFaults(c.Messages, last))
 }
 
 func isBlank(text string) bool { return pyjson.TrimSpace(text) == "" }
 
-// endFaults judges the last reply. first is the first that takes loss.
-func (h *healthy) endFaults(messages []rollout.Message, first, last int) []rollout.Fault {
+// endFaults judges the last reply. graded is true when making its calls was the whole task.
+func (h *healthy) endFaults(messages []rollout.Message, last int, graded bool) []rollout.Fault {
 	reply := &messages[last]
 	switch {
 	case len(reply.ToolCalls) == 0 && isBlank(reply.Content):
 		return []rollout.Fault{rollout.Faultf(rollout.NoReply, "the last reply, message %d, is empty", last)}
-	case len(reply.ToolCalls) == 0, slices.ContainsFunc(reply.ToolCalls, func(call rollout.ToolCall) bool { return chat.Submits(call, h.FinalTools) }):
-		return nil
-	case first == len(messages)-1: // the task was to make this call
+	case len(reply.ToolCalls) == 0, graded, slices.ContainsFunc(reply.ToolCalls, func(call rollout.ToolCall) bool { return chat.Submits(call, h.FinalTools) }):
 		return nil
 	}
 	name := reply.ToolCalls[len(reply.ToolCalls)-1].Name
@@ -109,12 +107,14 @@ func pairingFaults(messages []rollout.Message, last int) []rollout.Fault {
 		if j := slices.Index(answers, -1); j >= 0 {
 			return unpaired("message %d is a tool result that answers none of the calls before it", i+1+j)
 		}
-		for j, call := range calls {
-			if answered := slices.Contains(answers, j); !answered && i != last {
-				return unpaired("message %d calls %.60q, which has no result", i, call.Name)
-			} else if !answered && slices.ContainsFunc(answers, func(k int) bool { return k > j }) {
-				return unpaired("message %d calls %.60q, which has no result though a later call has", i, call.Name)
-			}
+		slices.Sort(answers)
+		open := 0
+		for open < len(answers) && answers[open] == open {
+			open++
+		}
+		// Even at the end, a gap would shift a result onto the wrong call.
+		if open < len(answers) || (open < len(calls) && i != last) {
+			return unpaired("message %d calls %.60q, which has no result", i, calls[open].Name)
 		}
 		i += len(results)
 	}

@@ -73,13 +73,13 @@ func addBackingDataset(r *rollout.Rollout, name string) {
 // namedRewards reads an object of scores, leaving out those that are not finite.
 func namedRewards(v jsonval.Value) []rollout.Reward {
 	var rewards []rollout.Reward
-	scores := v.Object()
-	for _, member := range scores {
-		name := strings.Clone(strings.ToValidUTF8(member.Key, "\ufffd"))
-		repeated := slices.ContainsFunc(rewards, func(r rollout.Reward) bool { return r.Name == name })
-		if score := scores.Get(member.Key).Score(); score != nil && !repeated {
-			rewards = append(rewards, rollout.Reward{Name: name, Value: *score})
+	seen := map[string]bool{}
+	for _, member := range slices.Backward(v.Object()) {
+		if score := member.Value.Score(); score != nil && !seen[member.Key] {
+			rewards = append(rewards, rollout.Reward{Name: strings.Clone(strings.ToValidUTF8(member.Key, "\ufffd")), Value: *score})
 		}
+		seen[member.Key] = true
 	}
+	slices.Reverse(rewards)
 	return rewards
 }

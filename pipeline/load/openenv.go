@@ -123,7 +123,7 @@ func (result *openEnvResult) rollout(f *File) (*rollout.Rollout, error) {
 		var reply chat.Draft
 		reply.AddCalls(last.calls)
 		r.Attempt.Unfinished = r.Attempt.Unfinished || last.finishReason.Is("length") || leavesWorkOpen(reply.ToolCalls)
-		r.Attempt.Sampling = samplingSettings(cmp.Or(turns[0].sampling, turns[0].requestedSampling).Object())
+		r.Attempt.Sampling = samplingSettings(cmp.Or(last.sampling, last.requestedSampling).Object())
 		captured := slices.ContainsFunc(turns, func(t openEnvTurn) bool { return !t.completionIDs.Empty() })
 		if n, stated := m.Get("n_trainable_tokens").Int(); stated && captured {
 			r.Attempt.RecordedTrainable = &n

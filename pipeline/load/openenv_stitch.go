@@ -40,7 +40,7 @@ type modelCall struct {
 }
 
 // stitch makes one conversation for each call that no later call extends with
-// the same system prompt and tools.
+// the same system prompt and tools. Subagents come last.
 func (result *openEnvResult) stitch(r *rollout.Rollout, cache *chat.Cache) ([]*rollout.Conversation, error) {
 	if !slices.ContainsFunc(result.turns, func(t openEnvTurn) bool { return len(t.request) > 0 }) {
 		return result.fromTranscripts(r, cache)
@@ -57,10 +57,12 @@ func (result *openEnvResult) stitch(r *rollout.Rollout, cache *chat.Cache) ([]*r
 	}
 	markSubagents(calls)
 	var conversations []*rollout.Conversation
-	for _, call := range calls {
-		if !call.continued {
-			call.completeReply(result.transcripts)
-			conversations = append(conversations, call.conversation(r))
+	for _, subagents := range []bool{false, true} {
+		for _, call := range calls {
+			if !call.continued && call.root.subagent == subagents {
+				call.completeReply(result.transcripts)
+				conversations = append(conversations, call.conversation(r))
+			}
 		}
 	}
 	return conversations, nil
@@ -162,51 +164,6 @@ func sameJSON(a, b string) bool {
 	return canonical(a) == canonical(b)
 }
 
-// markSubagents tells, for each fresh start, a subagent from a restart after compaction.
-func markSubagents(calls []*modelCall) {
-	main := calls[0]
-	for _, root := range calls[1:] {
-		if root.parent != nil {
-			continue
-		}
-		resumed := main.last.index > root.index
-		finished := len(main.last.reply.ToolCalls) == 0
-		root.subagent = resumed || root.delegatedBy(calls[:root.index]) ||
-			!slices.Equal(root.tools, main.tools) && !root.sameOpening(main) ||
-			finished && !root.sameContext(main) && !root.sameOpening(main)
-		if !root.subagent {
-			main = root
-		}
-	}
-}
-
-// sameOpening reports whether two requests start from the same task.
-func (c *modelCall) sameOpening(other *modelCall) bool {
-	return len(c.body()) > 0 && len(other.body()) > 0 && sameMessage(&c.body()[0], &other.body()[0])
-}
-
-// delegatedBy reports whether the request is, in the main, an argument of an earlier call.
-func (c *modelCall) delegatedBy(earlier []*modelCall) bool {
-	body := c.body()
-	if len(body) == 0 || slices.ContainsFunc(body, func(d chat.Draft) bool { return d.Role != rollout.User }) {
-		return false
-	}
-	prompt := pyjson.TrimSpace(body[len(body)-1].Content)
-	for _, other := range earlier {
-		for _, call := range other.reply.ToolCalls {
-			for _, argument := range pyjson.Members(call.Arguments) {
-				if 2*len(argument) < len(prompt) {
-					continue
-				}
-				if text := pyjson.TrimSpace(jsonval.Value(argument).Text()); 2*len(text) > len(prompt) && strings.Contains(prompt, text) {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
 // completeReply takes the reply's reasoning and call ids from the transcript that
 // ends in it, since a turn records neither.
 func (c *modelCall) completeReply(transcripts [][]jsonval.Value) {
@@ -260,6 +217,8 @@ func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
 // fromTranscripts reads a result from before turns held their requests.
 func (result *openEnvResult) fromTranscripts(r *rollout.Rollout, cache *chat.Cache) ([]*rollout.Conversation, error) {
 	var conversations []*rollout.Conversation
+	// With no turns to go by, the longest transcript is taken for the agent's own.
+	slices.SortStableFunc(result.transcripts, func(a, b []jsonval.Value) int { return len(b) - len(a) })
 	for _, messages := range result.transcripts {
 		var drafts []chat.Draft
 		for i, message := range messages {
