@@ -136,7 +136,7 @@ func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
 	}
 	for _, c := range conversations {
 		// A context that was compacted or left behind may end anywhere.
-		ends := c == final || c.Subagent
+		ends := c == final || (c.Subagent && !c.Continued)
 		drop := cmp.Or(h.verdict(c.Faults), h.verdict(h.shapeFaults(r, c, ends)))
 		switch {
 		case drop == nil:

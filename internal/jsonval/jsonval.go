@@ -5,6 +5,7 @@ package jsonval
 import (
 	"iter"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -51,7 +52,22 @@ func (v Value) Path(path string) Value {
 		}
 		v, path = v.Unwrap(), rest
 	}
-	return Value(gjson.Get(string(v), path).Raw)
+	return Value(gjson.Get(standard(string(v)), path).Raw)
+}
+
+var stringOrNotFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// standard turns NaN and Infinity into null: gjson loses its place at them, and says nothing.
+func standard(text string) string {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return text
+	}
+	return stringOrNotFinite.ReplaceAllStringFunc(text, func(token string) string {
+		if token[0] == '"' {
+			return token
+		}
+		return "null"
+	})
 }
 
 // Unwrap returns the object or array that a string holds, and any other value as it is.
@@ -160,7 +176,7 @@ func (v Value) Object() Object {
 
 // ScanObject validates the scanner's next value and splits it as Value.Object does.
 func ScanObject(s *pyjson.Scanner) Object {
-	members := make(Object, 0, 8)
+	members := make(Object, 0, 4)
 	for key := range s.Members() {
 		members = append(members, Member{key, Value(s.Skip())})
 	}

@@ -114,7 +114,9 @@ func TestGymIdentity(t *testing.T) {
 		l := loadOne(t, "x.jsonl", gymLine(gymAsk, "[]", extra))
 		same(t, extra, fmt.Sprint(l.TaskName, " ", l.BackingDatasets), want)
 	}
-	name := func(request, output string) string { return loadOne(t, "x.jsonl", gymLine(request, output, "")).TaskName }
+	name := func(request, output string) string {
+		return loadOne(t, "x.jsonl", gymLine(request, output, "")).TaskName
+	}
 	image := func(url string) string {
 		return name(`"input":[{"role":"user","content":[{"type":"input_image","image_url":"`+url+`"}]}]`, "[]")
 	}

@@ -186,7 +186,7 @@ func (c *modelCall) completeReply(transcripts [][]jsonval.Value) {
 // conversation trains the replies on the way to this call that were generated in
 // its context and that no earlier conversation trains.
 func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
-	drafts := append(slices.Clip(c.history), c.reply)
+	drafts := slices.Concat(c.history, []chat.Draft{c.reply})
 	for i := range drafts {
 		drafts[i].Trained = false
 	}
@@ -204,7 +204,7 @@ func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
 	}
 	slices.Reverse(chain)
 	conversation := chat.Assemble(r, drafts, c.tools)
-	conversation.Subagent = c.root.subagent
+	conversation.Subagent, conversation.Continued = c.root.subagent, c.followed
 	if !c.followed && c.finishReason.Is("length") {
 		conversation.Faults = append(conversation.Faults, rollout.Faultf(rollout.CutShort, "the last reply hit the token limit"))
 	}

@@ -281,7 +281,7 @@ func allocated(f func()) int64 {
 }
 
 func TestOpenEnvAllocations(t *testing.T) {
-	read, size := repeatRead(t, writeTree(t, map[string]string{"r.json": longRollout(t, 150, 1000, false)}), true)
+	read, size := repeatRead(t, writeTree(t, map[string]string{"r.json": longRollout(t, 100, 1000, false)}), true)
 	if got := allocated(read); got > size*5/4 {
 		t.Errorf("a rollout of %d bytes allocated %d", size, got)
 	}

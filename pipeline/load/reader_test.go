@@ -18,7 +18,7 @@ import (
 
 func TestDamagedLines(t *testing.T) {
 	lines := task("a") + task("b") + task("c")
-	packed := gzipped(lines)
+	packed := gzipped(lines + strings.Repeat(" ", 1000))
 	got := loadInputs(t, Input{Path: writeTree(t, map[string]string{
 		"cut.jsonl":       lines[:len(lines)-9],
 		"first.jsonl":     lines[9:],
