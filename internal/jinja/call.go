@@ -41,12 +41,13 @@ func index(tables ...table) map[string]*builtin {
 			for name := range strings.SplitSeq(names, "|") {
 				b := &builtin{name: name, run: run}
 				for param := range strings.FieldsSeq(params) {
-					switch bare, optional := strings.CutSuffix(param, "?"); {
-					case param == "*":
+					switch param {
+					case "*":
 						b.variadic = true
-					case param == "/":
+					case "/":
 						b.noKeywords = true
 					default:
+						bare, optional := strings.CutSuffix(param, "?")
 						if b.params = append(b.params, bare); !optional {
 							b.required++
 						}

@@ -115,7 +115,9 @@ func (p *parser) statement() *statement {
 		s.value = p.filters(p.filter(p.node(nodeBody, "")))
 		p.body(&s.body, "endfilter")
 	case "generation":
-		p.body(&s.body, "endgeneration")
+		if p.watchedBody(s, macroSpecials, "endgeneration"); len(s.reads) > 0 { // It is a call block in transformers.
+			failAt(s.line, "the name %s inside a generation block is not supported", s.reads[0])
+		}
 	case "print":
 		s.value = p.expression()
 	case "break", "continue":

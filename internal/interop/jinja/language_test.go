@@ -32,6 +32,7 @@ func lines(t *testing.T, path string) []string {
 }
 
 func TestAwkwardTemplates(t *testing.T) {
+	t.Parallel()
 	var sources []string
 	for _, expression := range lines(t, "testdata/expressions.txt") {
 		sources = append(sources, "{{ "+expression+" }}")
@@ -100,6 +101,7 @@ func expand(random *rand.Rand, text string, depth int) string {
 
 // Random templates may be refused as unsupported, but rarely, and may never differ.
 func TestRandomTemplates(t *testing.T) {
+	t.Parallel()
 	const statements = `{% set ns = namespace(v=0) %}{% macro twice() %}{{ caller(1) }}{{ caller(0) }}{% endmacro %}@Z@Z@Z`
 	random, space := rand.New(rand.NewPCG(*seed, 0)), strings.NewReplacer("⏎", "\n", "␣", " ")
 	var sources []string

@@ -26,6 +26,7 @@ func agentRun(tb testing.TB, turns, lines int) map[string]jinja.Value {
 }
 
 func TestLargeConversationsStayWithinLimits(t *testing.T) {
+	t.Parallel()
 	inputs := []map[string]jinja.Value{agentRun(t, 1000, 5), agentRun(t, 1, 300_000)}
 	names, sources := trlTemplates(t)
 	for i, source := range sources {

@@ -96,6 +96,7 @@ func trlTemplates(t *testing.T) (names, sources []string) {
 }
 
 func TestEveryTRLTemplate(t *testing.T) {
+	t.Parallel()
 	var inputs []string
 	for _, messages := range conversations() {
 		for _, settings := range []string{
