@@ -39,8 +39,8 @@ func (s *Snapshot) URL() string {
 
 // Resolve brings the files at an hf:// address into the cache. The address names a
 // file, a folder or a glob, and a folder stands for everything below it. If need is
-// not nil, it is asked about each file found in a folder or by a glob, by its path in
-// the repository.
+// not nil, it is asked about each file found in a folder or by a glob, by its path
+// within that folder or, if the glob matches the file itself, by its name.
 //
 // The result is complete or an error: files that happen to be in the cache never
 // stand in for the listing.
@@ -154,39 +154,42 @@ func (t Tree) match(pattern string, need func(string) bool) ([]string, error) {
 	}
 	all := slices.Sorted(maps.Keys(t))
 	// A name is tried as it stands first, because it may hold brackets.
-	files := slices.DeleteFunc(slices.Clone(all), func(file string) bool {
-		return pattern != "" && !strings.HasPrefix(file, pattern+"/")
-	})
-	if len(files) == 0 {
+	matches := func(name string) bool { return name == pattern }
+	if pattern != "" && !slices.ContainsFunc(all, func(file string) bool { return strings.HasPrefix(file, pattern+"/") }) {
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fmt.Errorf("%q is neither a path nor a valid glob", pattern)
 		}
-		for _, file := range all {
-			if matchesOrIsBelow(pattern, file) {
-				files = append(files, file)
-			}
+		matches = func(name string) bool { return name != "" && doublestar.MatchUnvalidated(pattern, name) }
+	}
+	var files, passedOver []string
+	for _, file := range all {
+		switch rest, found := below(file, matches); {
+		case found && (need == nil || need(rest)):
+			files = append(files, file)
+		case found:
+			passedOver = append(passedOver, file)
 		}
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("no file matches %q; the repository holds %s", pattern, topLevel(all))
-	}
-	if need == nil {
+	switch {
+	case len(files) > 0:
 		return files, nil
+	case len(passedOver) > 0:
+		return nil, fmt.Errorf("none of the %d files there, such as %q, is of a kind that is read here", len(passedOver), passedOver[0])
 	}
-	found, example := len(files), files[0]
-	if files = slices.DeleteFunc(files, func(file string) bool { return !need(file) }); len(files) == 0 {
-		return nil, fmt.Errorf("none of the %d files there, such as %q, is of a kind that is read here", found, example)
-	}
-	return files, nil
+	return nil, fmt.Errorf("no file matches %q; the repository holds %s", pattern, topLevel(all))
 }
 
-func matchesOrIsBelow(pattern, file string) bool {
-	for ; file != "."; file = path.Dir(file) {
-		if doublestar.MatchUnvalidated(pattern, file) {
-			return true
+// below returns a file's path within the outermost folder that matches, or its name if it matches itself.
+func below(file string, matches func(string) bool) (rest string, found bool) {
+	if matches("") {
+		return file, true
+	}
+	for i := range len(file) {
+		if file[i] == '/' && matches(file[:i]) {
+			return file[i+1:], true
 		}
 	}
-	return false
+	return path.Base(file), matches(file)
 }
 
 // topLevel names the first few entries at the root of a sorted listing.

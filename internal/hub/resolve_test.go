@@ -156,6 +156,25 @@ func TestOnlyNeededFilesAreFetchedAndOnlyOnce(t *testing.T) {
 	wantError(t, err, "none of the 3 files")
 }
 
+func TestNeedIsAskedByPathsWithinTheFolder(t *testing.T) {
+	f := newFixture(t)
+	for suffix, want := range map[string][]string{
+		"/a":           {"1.json", "deep/2.json", "notes.txt"},
+		"/a*":          {"1.json", "deep/2.json", "notes.txt", "3.json"},
+		"/a/**/*.json": {"1.json", "2.json"},
+		"/a/1.json":    nil,
+	} {
+		var asked []string
+		_, err := f.client().Resolve(t.Context(), repoURL+suffix, func(file string) bool {
+			asked = append(asked, file)
+			return true
+		})
+		if err != nil || !slices.Equal(asked, want) {
+			t.Errorf("%s: asked about %q (%v), want %q", suffix, asked, err, want)
+		}
+	}
+}
+
 func TestFiveThousandFilesTakeOneRequestEach(t *testing.T) {
 	f := newFixture(t)
 	files := map[string]string{}
