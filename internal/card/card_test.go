@@ -1,0 +1,77 @@
+package card
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rollsift/rollsift/pipeline/dataset"
+)
+
+func render(t *testing.T, rows int64, change func(*dataset.Manifest)) []byte {
+	t.Helper()
+	m := &dataset.Manifest{Counts: dataset.Counts{Rows: rows}, Subsets: []dataset.Subset{{
+		Name: "default", Default: true, Splits: []dataset.Split{{Name: "train", Rows: rows, Files: []string{"data/train-00000-of-00001.parquet"}}},
+	}}}
+	if change != nil {
+		change(m)
+	}
+	card, err := Render(m, About{License: "mit", Tags: []string{"pandas"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return card
+}
+
+func TestMergeKeepsWhatOthersWrote(t *testing.T) {
+	const theirs = "---\r\nlanguage: [en]\r\ntags: [mine]\r\nconfigs:\r\n- {config_name: raw, data_files: raw/*}\r\n- {config_name: old, data_files: data/*}\r\n" +
+		"dataset_info: {splits: [{name: train, num_examples: 99}]}\r\n---\r\nAbove.\r\n"
+	first, err := Merge([]byte(theirs), render(t, 7, nil), []string{"old"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	second, err := Merge(append(first, "Below.\n"...), render(t, 8, nil), []string{"default"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]int{
+		"Above.": 1, "Below.": 1, "language: [en]": 1, "- mine": 1, "- pandas": 1, "license: mit": 1, "config_name: raw": 1,
+		"8 conversations": 1, "rollsift:begin": 1, "7 conversations": 0, "config_name: old": 0, "99": 0,
+	} {
+		if got := strings.Count(string(second), text); got != want {
+			t.Errorf("%q stands %d times, want %d:\n%s", text, got, want, second)
+		}
+	}
+	counts, err := RowCounts(second)
+	if diff := cmp.Diff(map[string]map[string]int64{"default": {"train": 8}}, counts); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	if third, _ := Merge(second, render(t, 8, nil), nil); string(third) != string(second) {
+		t.Errorf("merging again changed the card:\n%s", cmp.Diff(string(second), string(third)))
+	}
+}
+
+func TestMergeRefusesWhatItWouldLose(t *testing.T) {
+	for _, theirs := range []string{"---\na: [\n---\n", "---\n- a\n---\n", begin + "\nMine.\n"} {
+		if _, err := Merge([]byte(theirs), render(t, 1, nil), nil); err == nil {
+			t.Errorf("%q was merged", theirs)
+		}
+	}
+}
+
+func TestNamesFromFilesStayText(t *testing.T) {
+	const hostile = "a/`|<img src=x>\"\n```\n[x](y)\x1b"
+	card := string(render(t, 1, func(m *dataset.Manifest) {
+		m.Schema.IDs, m.Tokenization = true, &dataset.Tokenization{IDs: true, Tokenizer: hostile, Template: hostile}
+		m.Checks = []dataset.Check{{Stage: hostile, Summary: hostile}}
+	}))
+	for _, live := range []string{"|<img", "\x1b", "\n[x](y)"} {
+		if strings.Contains(card, live) {
+			t.Errorf("the card holds %q", live)
+		}
+	}
+	if n := strings.Count(card, "```"); n != 4 {
+		t.Errorf("%d code fences, want those of two snippets", n)
+	}
+}

@@ -1,0 +1,162 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rollsift/rollsift/internal/corpustest"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+func counter(seen *atomic.Int64) pipeline.StageSpec {
+	return probe(func(context.Context, *rollout.Rollout) error { seen.Add(1); return nil })
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got %v, want an error with %q", err, text)
+	}
+}
+
+func TestChangeRedoesExactlyWhatItAffects(t *testing.T) {
+	files := corpus(9)
+	dir := corpustest.Folder(t, files)
+	for _, step := range []struct {
+		change, stages, output string
+		edit                   map[string]string
+		redone                 int64
+	}{
+		{change: "the first build", redone: 9},
+		{change: "nothing"},
+		{change: "an option of choose", stages: "{max_rows: 4}"},
+		{change: "an option of the output", output: "json_as: string, subsets: [2]"},
+		{change: "one input", edit: map[string]string{"run1.jsonl": files["run1.jsonl"] + corpustest.Rollout{Task: "t0"}.Line()}, redone: 4},
+		{change: "a catalog", edit: map[string]string{"test.csv": "task_name,backing_dataset\nheld,d0\n"}, redone: 10},
+		{change: "an option of sift", stages: "{prefer: shortest}", redone: 10},
+	} {
+		corpustest.Write(t, dir, step.edit)
+		yaml := corpusInputs + "stages: [probe, holdout, {select: " + step.stages + "}]\noutput: {"
+		var seen, ignored atomic.Int64
+		resumed := build(t, parse(t, dir, yaml+"keep_work: true, "+step.output+"}", counter(&seen)), pipeline.Options{})
+		if seen.Load() != step.redone {
+			t.Errorf("after %s, %d rollouts were redone, want %d", step.change, seen.Load(), step.redone)
+		}
+		fresh := build(t, parse(t, dir, yaml+"dir: fresh, "+step.output+"}", counter(&ignored)), pipeline.Options{})
+		if diff := cmp.Diff(corpustest.Hashes(t, fresh.Dir), corpustest.Hashes(t, resumed.Dir)); diff != "" {
+			t.Errorf("after %s:\n%s", step.change, diff)
+		}
+	}
+}
+
+func TestInterruptedBuildSkipsItsFinishedUnits(t *testing.T) {
+	dir := corpustest.Folder(t, corpus(9))
+	yaml := corpusInputs + "stages: [probe, holdout]"
+	stop := probe(func(_ context.Context, r *rollout.Rollout) error {
+		if r.Run == "run2" {
+			return context.Canceled
+		}
+		return nil
+	})
+	if _, err := pipeline.Run(t.Context(), parse(t, dir, yaml, stop), pipeline.Options{Workers: 1}); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	var seen atomic.Int64
+	result := build(t, parse(t, dir, yaml, counter(&seen)), pipeline.Options{})
+	if seen.Load() != 3 || result.Manifest.Counts.Rows != 9 {
+		t.Errorf("redid %d rollouts for %d rows, want 3 for 9", seen.Load(), result.Manifest.Counts.Rows)
+	}
+	if left, _ := os.ReadDir(filepath.Dir(result.Dir)); len(left) != 1 {
+		t.Errorf("left %v beside the output", left)
+	}
+}
+
+func TestSecondBuildIntoAFolderIsRefused(t *testing.T) {
+	config := parse(t, corpustest.Folder(t, corpus(3)), corpusInputs+"stages: [holdout]")
+	first, err := pipeline.Plan(t.Context(), config, pipeline.Options{})
+	must(t, err)
+	_, err = pipeline.Run(t.Context(), config, pipeline.Options{})
+	wantError(t, err, "another build is writing to")
+	first.Close()
+	build(t, config, pipeline.Options{})
+}
+
+func TestInputThatChangesDuringTheBuildLeavesTheOldOutput(t *testing.T) {
+	for _, name := range []string{"run0.jsonl", "run2.jsonl", "test.csv"} { // Already read, not yet read, and a catalog.
+		files := corpus(3)
+		dir := corpustest.Folder(t, files)
+		out := build(t, parse(t, dir, corpusInputs+"stages: [holdout]"), pipeline.Options{}).Dir
+		before := corpustest.Hashes(t, out)
+		config := parse(t, dir, corpusInputs+"stages: [holdout, probe]", probe(func(_ context.Context, r *rollout.Rollout) error {
+			if r.Run == "run1" {
+				corpustest.Write(t, dir, map[string]string{name: files[name] + "late,d0\n"})
+			}
+			return nil
+		}))
+		_, err := pipeline.Run(t.Context(), config, pipeline.Options{Workers: 1})
+		wantError(t, err, name)
+		wantError(t, err, "changed")
+		if diff := cmp.Diff(before, corpustest.Hashes(t, out)); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestStepsInSeparateBuildsRefuseMissingAndStaleParts(t *testing.T) {
+	ctx, dir := t.Context(), corpustest.Folder(t, corpus(30))
+	yaml := corpusInputs + "stages: [holdout, select]\noutput: {shard_mb: 0.002, dir: "
+	planned, err := pipeline.Plan(ctx, parse(t, dir, yaml+"stepped}"), pipeline.Options{})
+	must(t, err)
+	planned.Close()
+	step := func(do func(*pipeline.Build) error) error {
+		b, err := pipeline.Open(ctx, planned.PlanFile(), registryWith(t), pipeline.Options{})
+		if err != nil {
+			return err
+		}
+		defer b.Close()
+		return do(b)
+	}
+	half := func(do func(*pipeline.Build, context.Context, pipeline.Part) error, index int) error {
+		return step(func(b *pipeline.Build) error { return do(b, ctx, pipeline.Part{Index: index, Count: 2}) })
+	}
+	choose := func(b *pipeline.Build) error { _, err := b.Choose(ctx); return err }
+	commit := func(b *pipeline.Build) error { _, err := b.Commit(ctx); return err }
+
+	must(t, half((*pipeline.Build).Sift, 0))
+	wantError(t, step(choose), "1 of 3 units missing")
+	wantError(t, half((*pipeline.Build).Write, 0), "choose step has not finished")
+	must(t, half((*pipeline.Build).Sift, 1))
+	must(t, step(choose))
+	must(t, half((*pipeline.Build).Write, 0))
+	wantError(t, step(commit), "is missing; run the write step again")
+	must(t, half((*pipeline.Build).Write, 1))
+
+	corpustest.Write(t, filepath.Dir(planned.PlanFile()), map[string]string{"00001.parquet": "from another build"})
+	wantError(t, step(commit), "is missing or damaged")
+	must(t, half((*pipeline.Build).Write, 1))
+
+	corpustest.Write(t, dir, map[string]string{"test.csv": "task_name,backing_dataset\nheld,d0\n"})
+	wantError(t, step(commit), "the plan is stale")
+	corpustest.Write(t, dir, map[string]string{"test.csv": corpus(0)["test.csv"]})
+	must(t, step(commit))
+
+	local := build(t, parse(t, dir, yaml+"local}"), pipeline.Options{})
+	if diff := cmp.Diff(corpustest.Hashes(t, local.Dir), corpustest.Hashes(t, filepath.Join(dir, "stepped"))); diff != "" {
+		t.Error(diff)
+	}
+}
