@@ -13,6 +13,7 @@ stages:
   - healthy
   - holdout: {against: [eval, test]}
   - overlap
+  - secrets
   # With no tokenizer named, rows get token counts but no ids. To train on ids, name
   # the student's: `tokenizer: Qwen/Qwen3.5-2B`, or the path of a model folder.
   - tokenize: {max_tokens: 16384}

@@ -60,7 +60,7 @@ func (c *Config) published() ([]byte, error) {
 		if f.Path != "" {
 			value = mapStrings(value, c.publishedPath)
 		}
-		if object, ok := value.(map[string]any); value == "" || (ok && len(object) == 0) {
+		if object, ok := value.(map[string]any); f.Private || value == "" || (ok && len(object) == 0) {
 			return nil
 		}
 		return value

@@ -31,6 +31,8 @@ type Reason struct {
 // `path:"true"` makes a relative path relative to the config, and `path:"maybe"`
 // does so for a value that could also be a name. `choose:"true"` marks an option
 // that only CorpusStage.Choose reads, so that changing it redoes no other work.
+// `private:"true"` keeps a value out of the manifest, and `short:"true"` marks
+// the option that a lone value sets.
 // If the struct has a method `Validate() error`, it is called when the config
 // loads; it can return OptionErrors, joined by errors.Join.
 type StageSpec struct {

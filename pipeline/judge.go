@@ -80,8 +80,8 @@ func (b *Build) stepName(step int) string {
 
 func (s *sifter) account(r *rollout.Rollout, drop *Drop, entry *spill.Entry) {
 	line := dataset.LedgerLine{
-		Source: r.Source, Record: r.Record, Run: r.Run, TaskName: s.scrub(r.TaskName), BackingDatasets: r.BackingDatasets,
-		Kept: drop == nil, Repairs: r.Repairs, Warnings: r.Warnings, DroppedRows: r.DroppedRows,
+		Source: r.Source, Record: r.Record, Run: r.Run, TaskName: s.scrub(r.TaskName), BackingDatasets: s.scrubAll(r.BackingDatasets),
+		Kept: drop == nil, Repairs: r.Repairs, Warnings: s.scrubAll(r.Warnings), DroppedRows: r.DroppedRows,
 	}
 	score, graded, solved := s.env.Score(r)
 	if graded {
@@ -105,6 +105,14 @@ func (b *Build) scrub(text string) string {
 		text = b.env.Scrub(text)
 	}
 	return strings.Clone(text)
+}
+
+func (b *Build) scrubAll(texts []string) []string {
+	scrubbed := make([]string, len(texts))
+	for i, text := range texts {
+		scrubbed[i] = b.scrub(text)
+	}
+	return scrubbed
 }
 
 func placeOf(r *rollout.Rollout) string {

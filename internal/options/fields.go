@@ -25,8 +25,10 @@ type Field struct {
 	Short bool
 	// ChooseOnly is true for an option that affects nothing but the choose step.
 	ChooseOnly bool
-	Type       reflect.Type
-	Index      []int
+	// Private is true for an option whose value is never published.
+	Private bool
+	Type    reflect.Type
+	Index   []int
 }
 
 // Fields lists the options of a struct type, in their declared order.
@@ -39,7 +41,8 @@ func Fields(t reflect.Type) []Field {
 		}
 		field := Field{
 			Key: key, Doc: f.Tag.Get("doc"), Min: f.Tag.Get("min"), Path: f.Tag.Get("path"),
-			Short: key == "path" || f.Tag.Get("short") == "true", ChooseOnly: f.Tag.Get("choose") == "true", Type: f.Type, Index: f.Index,
+			Short: key == "path" || f.Tag.Get("short") == "true", ChooseOnly: f.Tag.Get("choose") == "true",
+			Private: f.Tag.Get("private") == "true", Type: f.Type, Index: f.Index,
 		}
 		if key == "path" {
 			field.Path = "true"

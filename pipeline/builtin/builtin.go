@@ -17,10 +17,11 @@ func Registry() *pipeline.Registry {
 		filters.Healthy(),
 		filters.Holdout(),
 		filters.Overlap(),
+		filters.Secrets(),
 		filters.Where(),
 		tokenize.Stage(),
 		filters.Select(),
 	)
-	registry.DefaultStages = []string{"solved", "healthy", "holdout", "overlap", "tokenize", "select"}
+	registry.DefaultStages = []string{"solved", "healthy", "holdout", "overlap", "secrets", "tokenize", "select"}
 	return registry
 }

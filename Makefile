@@ -1,0 +1,45 @@
+INTEROP_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rollsift-interop
+export INTEROP_DIR
+
+LINTER_VERSION := v2.15.0
+LINTER := $(INTEROP_DIR)/bin/golangci-lint
+PYTHON_TOOLS := $(INTEROP_DIR)/venv/bin
+FUZZTIME ?= 5m
+
+.PHONY: build test race vet lint lint-python interop-setup interop fuzz bench dist generate
+
+build: ## The rollsift binary
+	CGO_ENABLED=0 go build -trimpath -o rollsift ./cmd/rollsift
+
+test: ## The tests that need only Go
+	go test ./...
+
+race: ## The same under the race detector
+	go test -race ./...
+
+vet:
+	go vet -tags interop ./...
+
+lint: ## golangci-lint, with the rule that imports run one way
+	$(LINTER) version --short 2>/dev/null | grep -qx '$(LINTER_VERSION:v%=%)' || \
+		GOBIN=$(dir $(LINTER)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	$(LINTER) run --timeout 20m
+
+lint-python: interop-setup
+	$(PYTHON_TOOLS)/ruff check .
+	$(PYTHON_TOOLS)/ruff format --check --exclude '*.md' .
+	$(PYTHON_TOOLS)/mypy $$(git ls-files '*.py')
+
+interop-setup: ## Install the pinned oracles into INTEROP_DIR
+	internal/interop/setup/install.sh
+	internal/interop/setup/formats.sh
+
+interop: interop-setup ## Check against the real Python packages, Chromium and Slurm
+	go test -tags interop -count=1 -timeout 25m ./internal/interop/...
+
+fuzz: ## Each fuzz target for FUZZTIME
+	@set -e; for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\).*/\1/p' $$file); do \
+			go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
+		done; \
+	done
