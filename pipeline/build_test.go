@@ -167,7 +167,7 @@ func TestSelectAndWhere(t *testing.T) {
 		"train.csv": "task_name,backing_dataset\na,x\nb,x\nc,y\n",
 		"r.jsonl": corpustest.Lines(
 			corpustest.Rollout{Task: "a", Reward: 1, Reply: "medium"}, corpustest.Rollout{Task: "a", Reward: 3, Reply: "the longest"},
-			corpustest.Rollout{Task: "org/a", Reward: -1, Reply: "tiny"}, corpustest.Rollout{Task: "b", Reward: 1}, corpustest.Rollout{Task: "c", Reward: 1}),
+			corpustest.Rollout{Task: "org/a", Reward: -1, Reply: "!"}, corpustest.Rollout{Task: "b", Reward: 1}, corpustest.Rollout{Task: "c", Reward: 1}),
 	})
 	records := func(stages string) (kept []int64) {
 		result := build(t, parse(t, dir, "tasks: {train: train.csv}\nrollouts: r.jsonl\nstages: ["+stages+"]"), pipeline.Options{})
