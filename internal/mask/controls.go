@@ -100,7 +100,7 @@ func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) err
 				continue
 			}
 		}
-		for _, text := range [...]string{m.Content, m.Reasoning, m.Name} {
+		for _, text := range [...]string{m.Content, m.Reasoning, m.Name, m.ToolCallID} {
 			if token := d.controls.within(text); token != "" {
 				return Refusef(ControlText, "%s spells the control token %q", describe(c.Messages, i), token)
 			}
@@ -130,7 +130,7 @@ func (d *dialect) screenCall(call rollout.ToolCall) (fault string) {
 		return fault == ""
 	}
 	switch {
-	case !clean(call.Name):
+	case !clean(call.Name), !clean(call.ID):
 	case call.Malformed:
 		clean(call.Arguments)
 	default:

@@ -83,10 +83,6 @@ const (
 
 func says(role, content string) rollout.Message { return rollout.Message{Role: role, Content: content} }
 
-func thinks(content string) rollout.Message {
-	return rollout.Message{Role: rollout.Assistant, Content: content, Reasoning: probeReasoning}
-}
-
 func calls(arguments string) rollout.Message {
 	call := rollout.ToolCall{ID: probeCallID, Name: probeFunction, Arguments: arguments}
 	return rollout.Message{Role: rollout.Assistant, ToolCalls: []rollout.ToolCall{call}}
@@ -95,6 +91,7 @@ func calls(arguments string) rollout.Message {
 var (
 	question  = says(rollout.User, probeQuestion)
 	answer    = says(rollout.Assistant, probeAnswer)
+	reasoned  = rollout.Message{Role: rollout.Assistant, Content: probeAnswer, Reasoning: probeReasoning}
 	followUp  = says(rollout.User, probeFollowUp)
 	lastReply = says(rollout.Assistant, probeLast)
 	call      = calls(`{"key":"` + probeValue + `"}`)
@@ -198,14 +195,14 @@ func (d *dialect) studyRoles() {
 
 func (d *dialect) studyReasoning() {
 	for _, key := range []string{standardReasoningKey, "thinking", "reasoning"} {
-		req := d.request(question, thinks(probeAnswer))
+		req := d.request(question, reasoned)
 		req.shape.ReasoningKey, req.unaliased = key, true
 		if d.try(req).shows(probeReasoning) {
 			d.reasoningKey = key
 			break
 		}
 	}
-	d.stripsOldReasoning = d.reasoningKey != "" && !d.probe(question, thinks(probeAnswer), followUp, lastReply).shows(probeReasoning)
+	d.stripsOldReasoning = d.reasoningKey != "" && !d.probe(question, reasoned, followUp, lastReply).shows(probeReasoning)
 
 	const tagged = probeOther + thinkEnd + probeAnswer
 	req := d.request(question, says(rollout.Assistant, tagged))
@@ -255,7 +252,7 @@ func (d *dialect) studyOpener(context ...rollout.Message) opener {
 	}
 	o.usual = sharedPrefix(o.prompt, plain.text[start:])
 	o.header = o.usual
-	for _, p := range []*page{with(thinks(probeAnswer)), with(call), with(answer, followUp, lastReply), with(thinks(probeAnswer), followUp, lastReply)} {
+	for _, p := range []*page{with(reasoned), with(call), with(answer, followUp, lastReply), with(reasoned, followUp, lastReply)} {
 		if whole := p.turns[n].whole; whole.End > 0 {
 			o.header = min(o.header, sharedPrefix(o.prompt, p.text[whole.Start:]))
 		}

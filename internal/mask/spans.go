@@ -154,12 +154,12 @@ func (p *page) noteReasoning(i int, spans []span, options *Options, notes Notes)
 
 // showsOldReasoning reports whether reasoning stands before the last user turn.
 func (p *page) showsOldReasoning() bool {
-	reasoned := false
+	seen := false
 	for i := range p.messages {
-		if reasoned && p.messages[i].Role == rollout.User {
+		if seen && p.messages[i].Role == rollout.User {
 			return true
 		}
-		reasoned = reasoned || p.turns[i].reasoning.End > 0
+		seen = seen || p.turns[i].reasoning.End > 0
 	}
 	return false
 }

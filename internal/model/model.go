@@ -191,12 +191,6 @@ func (m *Model) readTemplates(dir, configured string) error {
 	return nil
 }
 
-// HasTemplate reports whether name is one that UseTemplate knows without reading a file.
-func (m *Model) HasTemplate(name string) bool {
-	_, named := m.named[name]
-	return named || name == "" || name == ChatML
-}
-
 // UseTemplate picks one of the model's named templates, ChatML or a file. With
 // no choice it picks as transformers does: tool_use for rows with tools, else default.
 func (m *Model) UseTemplate(choice string) error {
