@@ -15,8 +15,12 @@ import (
 // means the same whatever data it is asked of. An edited copy needs more, since
 // the changed word may be the very subject.
 const (
-	specificExact  = 30
-	specificEdited = 50
+	specificExact  = 22
+	specificEdited = 40
+	// plausibleEdited is enough when nothing is known of the data.
+	plausibleEdited = 10
+	// Plain words do repeat by chance, but not without end: each one past usualWords adds to the weight.
+	usualWords, extraWordWeight = 14, 4
 )
 
 // A Result is what one example leaks.
@@ -99,19 +103,20 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 	}
 	// A question that the example neither asks nor restates was read from somewhere.
 	onlyRead := !slices.ContainsFunc(sightings, func(s sighting) bool { return s.text.Place != ToolOutput })
+	weight := m.hit.weight + extraWordWeight*max(0, int(m.hit.same)-usualWords)
 	unknownData := len(m.Task.Datasets) == 0 || len(example.Datasets) == 0
 	switch {
 	case e.sameData(m.Task.Datasets, example.Datasets, aliases):
 		return rate(1, 0.8), "asked of the same data"
 	case repeatsAnswer(m.Task.Answer, example, w):
 		return rate(0.95, 0.8), "the answer repeats too"
-	case m.hit.exact && m.hit.weight >= specificExact, m.hit.weight >= specificEdited:
+	case m.hit.exact && weight >= specificExact, weight >= specificEdited:
 		return rate(0.9, 0.7), "too specific to be chance"
 	case m.words < minRunWords && !unknownData:
 		return 0, ""
 	case onlyRead && m.words >= minRunWords:
 		return rate(0.7, 0.55), "the rollout read it and was not asked it"
-	case unknownData && (m.hit.exact || m.words >= 7):
+	case unknownData && (m.hit.exact || weight >= plausibleEdited):
 		return rate(0.6, 0.5), "a generic question, but nothing shows that the data differs"
 	}
 	return 0, ""

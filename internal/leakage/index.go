@@ -47,6 +47,8 @@ type index struct {
 	hashes    []uint32
 	weights   []weight
 	seeds     []seed // Ascending by hash.
+	// buckets holds where the seeds of each word of the filter start.
+	buckets []int32
 	// filter has a bit for each seed, and answers nearly every lookup from the cache.
 	filter      []uint64
 	filterShift uint
@@ -110,9 +112,14 @@ func newIndex(tasks []Task, train *Sample, own func(task int32, w *words, runs [
 	slices.SortFunc(x.seeds, func(a, b seed) int { return cmp.Compare(a.hash, b.hash) })
 	filterBits := uint(max(16, bits.Len(uint(len(x.seeds)))+6))
 	x.filter, x.filterShift = make([]uint64, 1<<(filterBits-6)), 64-filterBits
+	x.buckets = make([]int32, len(x.filter)+1)
 	for _, s := range x.seeds {
 		bit := s.hash >> x.filterShift
 		x.filter[bit/64] |= 1 << (bit % 64)
+		x.buckets[bit/64+1]++
+	}
+	for i := range x.filter {
+		x.buckets[i+1] += x.buckets[i]
 	}
 	return x, wr
 }

@@ -161,3 +161,6 @@ func (set profiles) addQuestion(task *Task, w *words, runs []span, spellings map
 		set[task.Datasets[0]].addQuestion(w, runs, task.Answer, spellings)
 	}
 }
+
+// Datasets returns the backing datasets of the held-out tasks, sorted.
+func (e *Engine) Datasets() []string { return slices.Sorted(maps.Keys(e.byDataset)) }

@@ -1,9 +1,6 @@
 package leakage
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // A hit is a question found in one text.
 type hit struct {
@@ -44,9 +41,12 @@ func (x *index) search(w *words) []hit {
 	}
 	for at := x.nextCandidate(text, 0); at >= 0; at = x.nextCandidate(text, at+1) {
 		hash := hashSeed(text[at], text[at+1], text[at+2])
-		i, _ := slices.BinarySearchFunc(x.seeds, hash, func(s seed, h uint64) int { return cmp.Compare(s.hash, h) })
-		for ; i < len(x.seeds) && x.seeds[i].hash == hash; i++ {
-			if h, ok := x.align(x.seeds[i], text, at); ok {
+		bucket := hash >> x.filterShift / 64
+		for _, s := range x.seeds[x.buckets[bucket]:x.buckets[bucket+1]] {
+			if s.hash != hash {
+				continue
+			}
+			if h, ok := x.align(s, text, at); ok {
 				note(h)
 			}
 		}

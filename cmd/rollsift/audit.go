@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/audit"
+	"github.com/rollsift/rollsift/internal/progress"
+	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/builtin"
+)
+
+func init() { commands = append(commands, newAuditCommand) }
+
+type auditFlags struct {
+	request                                      audit.Request
+	failOn                                       []string
+	nameColumns, datasetColumns, questionColumns []string
+	draft                                        string
+	catalogsOnly, all, json                      bool
+}
+
+func newAuditCommand() *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit {SPLIT=PATH... | CONFIG}",
+		Short: "Find leakage between train and the other splits, with evidence",
+		Long: `Find held-out tasks that leak into the split called train: the same task, a shared backing dataset,
+the same data under another name (alias), or a held-out question in training text.
+A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit code is 3 if something leaks.`,
+		Example: `  rollsift audit train=tasks/train.csv eval=tasks/eval.csv test=tasks/test
+  rollsift audit train=out/sft test=tasks/test --fail-on task,backing_dataset
+  rollsift audit sft.yaml --draft-aliases aliases.csv --indices indices/`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: f.run,
+	}
+	flags, r := cmd.Flags(), &f.request
+	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 3 only for these `kinds`: task, backing_dataset, alias, text, all or none (default all)")
+	flags.Float64Var(&r.MinConfidence, "min-confidence", 0.5, "leave out findings below this `confidence`")
+	flags.StringVar(&r.Aliases, "aliases", "", "honour the verdicts in this `file` of dataset pairs")
+	flags.StringVar(&f.draft, "draft-aliases", "", "add the suspected aliases to this CSV or TSV `file`, to be labelled same or different")
+	flags.StringVar(&r.IndicesDir, "indices", "", "write the index files of a build to this `folder`")
+	flags.StringSliceVar(&r.Rule.Against, "against", nil, "for --indices, the `splits` whose backing datasets stay out of training (default all)")
+	flags.StringVar(&r.Lookup, "tasks", "", "take the backing datasets of training rollouts from this `catalog`")
+	flags.StringArrayVar(&f.nameColumns, "name-column", nil, "`[SPLIT=]column` of task names")
+	flags.StringArrayVar(&f.datasetColumns, "dataset-column", nil, "`[SPLIT=]column` of backing datasets")
+	flags.StringArrayVar(&f.questionColumns, "question-column", nil, "`[SPLIT=]column` of a catalog's questions")
+	flags.BoolVar(&f.catalogsOnly, "catalogs-only", false, "leave out the rollouts of CONFIG")
+	flags.BoolVar(&r.SkipUnreadable, "skip-unreadable", false, "pass over training records that cannot be read")
+	flags.BoolVar(&f.all, "all", false, "list every finding, not the first few of each kind")
+	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	flags.IntVar(&r.Workers, "workers", 0, "use this many `cores` (default all)")
+	return cmd
+}
+
+func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
+	fromConfig := len(args) == 1 && (!strings.Contains(args[0], "=") || isFile(args[0]))
+	if fromConfig {
+		config, err := pipeline.LoadConfig(args[0], builtin.Registry())
+		if err != nil {
+			return err
+		}
+		f.request.UseConfig(config, !f.catalogsOnly)
+		args = nil
+	}
+	if err := f.complete(args); err != nil {
+		return usagef("%w", err)
+	}
+	display := progress.New(cmd.ErrOrStderr())
+	f.request.Progress, f.request.Warn = display.Update, display.Warn
+	report, err := audit.Run(cmd.Context(), f.request)
+	display.Close()
+	switch {
+	case err != nil && fromConfig:
+		return err
+	case err != nil:
+		return inFlagTerms(err)
+	}
+	if err := f.deliver(cmd, report); err != nil {
+		return err
+	}
+	switch {
+	case report.Failed:
+		return faultf("held-out tasks leak into train")
+	case cmd.Flags().Changed("fail-on"): // A gate that was asked for by name must not pass unchecked.
+		return report.Gaps()
+	}
+	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// complete turns the arguments and the remaining flags into the request.
+func (f *auditFlags) complete(args []string) (err error) {
+	r := &f.request
+	for _, arg := range args {
+		in, err := audit.ParseInput(arg)
+		if err != nil {
+			return err
+		}
+		in.Fields.Name, in.Fields.BackingDataset = columnFor(in.Split, f.nameColumns), columnFor(in.Split, f.datasetColumns)
+		in.Fields.Question = columnFor(in.Split, f.questionColumns)
+		r.Inputs = append(r.Inputs, in)
+	}
+	for _, column := range slices.Concat(f.nameColumns, f.datasetColumns, f.questionColumns) {
+		split, _, scoped := strings.Cut(column, "=")
+		if len(args) == 0 || (scoped && !slices.ContainsFunc(r.Inputs, func(in audit.Input) bool { return in.Split == split })) {
+			return fmt.Errorf("the column %q is for no SPLIT=PATH that was given; a config names its columns under fields", column)
+		}
+	}
+	if r.FailOn, err = audit.ParseKinds(f.failOn); err != nil {
+		return fmt.Errorf("--fail-on: %w", err)
+	}
+	if f.draft != "" {
+		if err := audit.CheckDraftPath(f.draft); err != nil {
+			return err
+		}
+		if info, err := os.Stat(f.draft); err == nil && info.Size() > 0 {
+			r.Aliases = cmp.Or(r.Aliases, f.draft)
+		} else if r.Aliases == f.draft {
+			r.Aliases = ""
+		}
+	}
+	return r.Validate()
+}
+
+// columnFor picks a split's column among values such as "repo" and "test=repo".
+func columnFor(split string, values []string) (column string) {
+	for _, value := range values {
+		if name, own, scoped := strings.Cut(value, "="); !scoped {
+			column = value
+		} else if name == split {
+			return own
+		}
+	}
+	return column
+}
+
+func (f *auditFlags) deliver(cmd *cobra.Command, report *audit.Report) error {
+	if f.draft != "" {
+		added, err := audit.DraftAliases(f.draft, report.Aliases)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "added %s to %s; label each same or different, and name the file in holdout.aliases\n", term.Plural(added, "pair"), term.Line(f.draft))
+	}
+	switch {
+	case f.json:
+		return printJSON(cmd, report)
+	case f.all:
+		return report.Print(cmd.OutOrStdout(), 0)
+	}
+	return report.Print(cmd.OutOrStdout(), 5)
+}
