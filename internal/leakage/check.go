@@ -103,7 +103,7 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 	}
 	// A question that the example neither asks nor restates was read from somewhere.
 	onlyRead := !slices.ContainsFunc(sightings, func(s sighting) bool { return s.text.Place != ToolOutput })
-	weight := m.hit.weight + extraWordWeight*max(0, int(m.hit.same)-usualWords)
+	weight := m.hit.weight + extraWordWeight*max(0, m.hit.length-usualWords)
 	unknownData := len(m.Task.Datasets) == 0 || len(example.Datasets) == 0
 	switch {
 	case e.sameData(m.Task.Datasets, example.Datasets, aliases):

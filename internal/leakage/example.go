@@ -11,7 +11,7 @@ type Place string
 
 // The places where a question can stand.
 const (
-	Question       Place = "question"
+	Question       Place = "catalog's question"
 	SystemPrompt   Place = "system prompt"
 	Prompt         Place = "prompt"
 	Reply          Place = "reply"

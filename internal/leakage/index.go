@@ -31,6 +31,8 @@ type piece struct {
 	start, end int32
 	// edits is how many words may be changed, added or left out.
 	edits int32
+	// unspaced is true when most of its words are single characters.
+	unspaced bool
 }
 
 // A seed is a rare phrase of a piece. Only where one occurs is the piece compared.
@@ -156,8 +158,8 @@ func (x *index) addPiece(q int32, w *words, s span, exact bool, counts *phraseCo
 			}
 		}
 	}
-	if !exact {
-		p.edits = allowedEdits(s.len(), 2*ideographs > s.len())
+	if p.unspaced = 2*ideographs > s.len(); !exact {
+		p.edits = allowedEdits(s.len(), p.unspaced)
 	}
 	x.pieces = append(x.pieces, p)
 	x.questions[q].words += int32(s.len())

@@ -85,7 +85,7 @@ func (p *profile) addQuestion(w *words, runs []span, answer string, spellings ma
 		sum = sum*31 + hashWords(w.hashes[run.from:run.to])
 		for i := run.from; i < run.to && len(used) < topicWords; i++ {
 			hash, last := w.hashes[i], w.text[w.ends[i]-1]
-			if listed, ok := vocabulary().weights[hash]; (ok && listed < everydayWeight) || (last >= '0' && last <= '9') {
+			if listed, ok := vocabulary().weights[hash]; (ok && listed <= analysisWeight) || (last >= '0' && last <= '9') {
 				continue
 			}
 			if last|0x20 == 's' {

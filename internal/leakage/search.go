@@ -8,8 +8,8 @@ type hit struct {
 	// same of the question's indexed words were found in place.
 	same  int32
 	exact bool
-	// weight sums the weights of the words that were found.
-	weight int
+	// weight sums the weights of the words that were found. length counts them, two characters of Chinese as one.
+	weight, length int
 	// The match's bytes in the text and in the question.
 	start, end                 int32
 	questionStart, questionEnd int32
@@ -134,7 +134,11 @@ func (x *index) gather(w *words, found map[int32]pieceHit) (hits []hit) {
 		for ; len(ids) > 0 && x.pieces[ids[0]].question == h.question; ids = ids[1:] {
 			p, aligned := &x.pieces[ids[0]], found[ids[0]]
 			covered += p.to - p.from
-			h.same += p.to - p.from - int32(aligned.edits)
+			same := int(p.to-p.from) - aligned.edits
+			if h.same += int32(same); p.unspaced {
+				same /= 2
+			}
+			h.length += same
 			h.weight += x.sharedWeight(p, w.hashes[aligned.from:aligned.to])
 			h.start, h.end = min(h.start, int32(w.start(aligned.from))), max(h.end, w.ends[aligned.to-1])
 			h.questionEnd = p.end

@@ -43,6 +43,9 @@ var vocabulary = sync.OnceValue(func() vocabularyLists {
 					lists.filler[hash] = true
 				} else if _, listed := lists.weights[hash]; !listed {
 					lists.weights[hash] = w
+					if word[0] >= utf8.RuneSelf {
+						lists.weights[hash] = (w + 1) / 2 // A character is half a word.
+					}
 				}
 			}
 		}

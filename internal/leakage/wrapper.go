@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// phraseWords is the length of the phrases by which a template is recognized.
-	phraseWords = 6
+	// A template is recognized by its long phrases. Short ones then cover the text between its slots.
+	longPhrase, shortPhrase = 6, 3
 	// sampleSize questions are enough to find a phrase that one in ten of them has.
 	sampleSize = 256
 	// minRunWords is the shortest run of a question's own words that is searched for by itself.
@@ -55,18 +55,21 @@ func (s *Sample) add(hashes []uint32) {
 	}
 }
 
-// commonPhrases returns the phrases found in a tenth of the sample, and in at least floor of its prompts.
+// commonPhrases returns the long phrases found in a tenth of the sample and the
+// short ones found in half of it, each in at least floor of its prompts.
 func (s *Sample) commonPhrases(floor int) map[uint64]bool {
 	type tally struct{ prompts, last int }
-	tallies := map[uint64]tally{}
 	common := map[uint64]bool{}
-	for n, prompt := range s.chosen {
-		for i := 0; i+phraseWords <= len(prompt.words); i++ {
-			phrase := hashWords(prompt.words[i : i+phraseWords])
-			if t := tallies[phrase]; t.last != n+1 {
-				tallies[phrase] = tally{t.prompts + 1, n + 1}
-				if t.prompts+1 >= max(floor, len(s.chosen)/10) {
-					common[phrase] = true
+	for length, needed := range map[int]int{longPhrase: len(s.chosen) / 10, shortPhrase: len(s.chosen) / 2} {
+		tallies := map[uint64]tally{}
+		for n, prompt := range s.chosen {
+			for i := 0; i+length <= len(prompt.words); i++ {
+				phrase := hashWords(prompt.words[i : i+length])
+				if t := tallies[phrase]; t.last != n+1 {
+					tallies[phrase] = tally{t.prompts + 1, n + 1}
+					if t.prompts+1 >= max(floor, needed) {
+						common[phrase] = true
+					}
 				}
 			}
 		}
@@ -157,12 +160,17 @@ func markPhrases(hashes []uint32, phrases map[uint64]bool, shared []bool) {
 		return
 	}
 	marked := slices.Clone(shared)
-	for i := 0; i+phraseWords <= len(hashes); i++ {
-		if phrases[hashWords(hashes[i:i+phraseWords])] {
-			mark(marked, span{i, i + phraseWords})
+	for _, length := range []int{longPhrase, shortPhrase} {
+		found := false
+		for i := 0; i+length <= len(hashes); i++ {
+			if phrases[hashWords(hashes[i:i+length])] {
+				mark(marked, span{i, i + length})
+				found = true
+			}
 		}
-	}
-	if slices.Contains(marked, false) {
+		if !found || !slices.Contains(marked, false) {
+			return
+		}
 		copy(shared, marked)
 	}
 }
