@@ -88,13 +88,13 @@ func nested(item jsonval.Value) string {
 		return string(item)
 	}
 	var members []string
-	for _, member := range tool {
-		key := member.Key
-		if key == "input_schema" {
-			key = "parameters"
+	for _, key := range []string{"name", "description", "parameters"} { // the order that inference servers show a model
+		value := tool.Get(key)
+		if key == "parameters" && value.IsNull() {
+			value = tool.Get("input_schema")
 		}
-		if !member.Value.IsNull() && (key == "name" || key == "description" || key == "parameters") {
-			members = append(members, `"`+key+`":`+string(member.Value))
+		if !value.IsNull() {
+			members = append(members, `"`+key+`":`+string(value))
 		}
 	}
 	return `{"type":"function","function":{` + strings.Join(members, ",") + "}}"

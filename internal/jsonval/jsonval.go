@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -185,9 +186,9 @@ func ScanObject(s *pyjson.Scanner) Object {
 
 // Get returns the value under key, and follows any further keys into it.
 func (o Object) Get(key string, further ...string) Value {
-	for i := len(o) - 1; i >= 0; i-- {
-		if o[i].Key == key {
-			return o[i].Value.Get(further...)
+	for _, member := range slices.Backward(o) {
+		if member.Key == key {
+			return member.Value.Get(further...)
 		}
 	}
 	return ""

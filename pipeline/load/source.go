@@ -215,6 +215,9 @@ func (p *pass) measure() (m measurement, err error) {
 	p.file.reader.buffer = held.Bytes()
 	m.held = view(held.Bytes())
 	m.lines = looksLikeLines(p.piece.Path, m.held)
+	if start := trimBlank(m.held); len(m.held) == holdSize && start != "" && !isPlain(start) && !strings.Contains(start, "\n") {
+		return m, errors.New("the file is not JSON")
+	}
 	var scratch []byte
 	var open int64 // the length so far of the last line
 	for chunk := held.Bytes(); ; {
