@@ -1,0 +1,207 @@
+package filters
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/rollsift/rollsift/internal/minhash"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/rollout"
+)
+
+const duplicate = "duplicate"
+
+type dedupOptions struct {
+	Threshold  float64 `yaml:"threshold" choose:"true" doc:"Lowest Jaccard similarity of a duplicate, from 0.5 to 1. At 1 only exact copies go."`
+	WithinTask bool    `yaml:"within_task" choose:"true" doc:"Compare only rollouts of the same task."`
+}
+
+func (o dedupOptions) Validate() error {
+	if o.Threshold >= 0.5 && o.Threshold <= 1 {
+		return nil
+	}
+	return pipeline.OptionErrorf("threshold", "%v is not between 0.5 and 1", o.Threshold)
+}
+
+// Dedup declares the stage that keeps the first of each set of near-identical rollouts.
+func Dedup() pipeline.StageSpec {
+	info := pipeline.StageInfo{
+		Name:    "dedup",
+		Summary: "Drops a rollout whose conversation is the same, or nearly, as that of an earlier one.",
+		Reasons: []pipeline.Reason{{Name: duplicate, Meaning: "An earlier rollout that is kept has the same conversation, or nearly.", Option: "dedup.threshold"}},
+	}
+	return pipeline.DeclareCorpus(info, dedupOptions{Threshold: 0.85},
+		func(_ context.Context, _ *pipeline.Env, o dedupOptions) (pipeline.CorpusStage, error) {
+			return dedup{o}, nil
+		})
+}
+
+type dedup struct{ dedupOptions }
+
+// A fingerprint is a rollout's summary. Replies are signed apart from their
+// context, or a long prompt would make all attempts at a task look alike.
+type fingerprint []byte
+
+const (
+	exactEnd        = 16
+	promptEnd       = exactEnd + len(minhash.Parity{})
+	repliesEnd      = promptEnd + minhash.MaxSize
+	contextEnd      = repliesEnd + minhash.MaxSize/2
+	fingerprintSize = contextEnd + 1
+)
+
+func (f fingerprint) exact() [exactEnd]byte  { return [exactEnd]byte(f) }
+func (f fingerprint) prompt() minhash.Parity { return minhash.Parity(f[exactEnd:]) }
+func (f fingerprint) replies() []byte        { return f[promptEnd:repliesEnd] }
+func (f fingerprint) context() []byte        { return f[repliesEnd:contextEnd] }
+func (f fingerprint) saysEnough() bool       { return f[contextEnd] == 1 }
+
+const (
+	// Different tasks can have the same short answer.
+	fewestReplyTokens = 50
+	// Changing one word takes away three shingles and adds three.
+	oneWord = 6
+)
+
+type shingles struct{ replies, context, prompt []uint64 }
+
+var shinglePool = sync.Pool{New: func() any { return new(shingles) }}
+
+func (dedup) Summarize(_ context.Context, r *rollout.Rollout) ([]byte, error) {
+	conversations, err := r.Conversations()
+	if err != nil {
+		return nil, err
+	}
+	s := shinglePool.Get().(*shingles)
+	defer shinglePool.Put(s)
+	s.replies, s.context, s.prompt = s.replies[:0], s.context[:0], s.prompt[:0]
+	var exact [2]uint64
+	prompting := true
+	for _, c := range conversations {
+		for i := range c.Messages {
+			m := &c.Messages[i]
+			if m.Role == rollout.System || m.Role == rollout.Developer {
+				continue
+			}
+			side := &s.context
+			if m.Trained { // An untrained reply may be an example that every prompt shows.
+				side, prompting = &s.replies, false
+			}
+			before := len(*side)
+			*side = appendMessageShingles(*side, m)
+			for _, hash := range (*side)[before:] {
+				exact[0] = minhash.Mix(exact[0] ^ hash)
+				exact[1] += exact[0]
+			}
+			if prompting {
+				s.prompt = append(s.prompt, (*side)[before:]...)
+			}
+		}
+	}
+	f := make(fingerprint, fingerprintSize)
+	binary.LittleEndian.PutUint64(f, exact[0])
+	binary.LittleEndian.PutUint64(f[8:], exact[1])
+	prompt := minhash.ParityOf(s.prompt)
+	copy(f[exactEnd:], prompt[:])
+	minhash.Sign(f.replies(), s.replies)
+	minhash.Sign(f.context(), s.context)
+	if len(s.replies) >= fewestReplyTokens {
+		f[contextEnd] = 1
+	}
+	return f, nil
+}
+
+func appendMessageShingles(dst []uint64, m *rollout.Message) []uint64 {
+	role := xxh3.HashString(m.Role)
+	dst = minhash.AppendShingles(dst, role, m.Reasoning)
+	dst = minhash.AppendShingles(dst, role, m.Content)
+	for _, call := range m.ToolCalls {
+		dst = minhash.AppendShingles(dst, role, call.Name)
+		dst = minhash.AppendShingles(dst, role, call.Arguments)
+	}
+	return dst
+}
+
+func (d dedup) Choose(ctx context.Context, candidates []*pipeline.Candidate) error {
+	tasks := make([]uint64, len(candidates))
+	for i, c := range candidates {
+		if len(c.Summary) != fingerprintSize {
+			return fmt.Errorf("the summary of %s, record %d, is damaged; remove the work folder and build again", c.Source, c.Record)
+		}
+		tasks[i] = xxh3.HashString(c.TaskName)
+	}
+	type copyKey struct {
+		task  string
+		exact [exactEnd]byte
+	}
+	firstCopy := make(map[copyKey]int, len(candidates))
+	indexes := d.indexes(candidates, tasks)
+	for i, c := range candidates {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		key := copyKey{exact: fingerprint(c.Summary).exact()}
+		if d.WithinTask {
+			key.task = c.TaskName
+		}
+		if first, ok := firstCopy[key]; ok {
+			if c.Drop = candidates[first].Drop; c.Drop == nil {
+				c.Drop = pipeline.Dropf(duplicate, "the same as %s", originOf(candidates[first]))
+			}
+			continue
+		}
+		firstCopy[key] = i
+		if c.Drop = d.nearCopy(candidates, indexes, i); c.Drop == nil {
+			for _, index := range indexes {
+				index.Add(i)
+			}
+		}
+	}
+	return nil
+}
+
+// indexes gives attempts at one task an index of their own, where stock replies to other tasks cannot crowd them out.
+func (d dedup) indexes(candidates []*pipeline.Candidate, tasks []uint64) []*minhash.Index {
+	if d.Threshold == 1 {
+		return nil
+	}
+	indexes := []*minhash.Index{minhash.NewIndex(len(candidates), d.Threshold, func(i int) (uint64, []byte) {
+		return tasks[i], fingerprint(candidates[i].Summary).replies()
+	})}
+	if d.WithinTask {
+		return indexes
+	}
+	return append(indexes, minhash.NewIndex(len(candidates), d.Threshold, func(i int) (uint64, []byte) {
+		if f := fingerprint(candidates[i].Summary); f.saysEnough() {
+			return 0, f.replies()
+		}
+		return 0, nil
+	}))
+}
+
+func (d dedup) nearCopy(candidates []*pipeline.Candidate, indexes []*minhash.Index, i int) *pipeline.Drop {
+	f := fingerprint(candidates[i].Summary)
+	for _, index := range indexes {
+		for j := range index.Near(i) {
+			g := fingerprint(candidates[j].Summary)
+			// A wrapper can be most of a prompt, so between tasks it is the difference that counts, not the share.
+			if candidates[i].TaskName != candidates[j].TaskName && (d.WithinTask || f.prompt().Distance(g.prompt()) > oneWord) {
+				continue
+			}
+			if replies := minhash.Similarity(f.replies(), g.replies()); replies >= d.Threshold {
+				if rest := minhash.Similarity(f.context(), g.context()); rest >= d.Threshold {
+					return pipeline.Dropf(duplicate, "nearly the same as %s: replies %.2f alike, context %.2f", originOf(candidates[j]), replies, rest)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func originOf(c *pipeline.Candidate) string {
+	return fmt.Sprintf("record %d of %s in run %s (task %s)", c.Record, c.Source, c.Run, c.TaskName)
+}
