@@ -1,0 +1,87 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/origin"
+	"github.com/rollsift/rollsift/internal/progress"
+	"github.com/rollsift/rollsift/internal/verify"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/builtin"
+)
+
+func init() { commands = append(commands, newVerifyCommand) }
+
+func newVerifyCommand() *cobra.Command {
+	var configPath string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify DIR",
+		Short: "Check a dataset's files, masks, secrets and leakage",
+		Long: `Check the dataset in DIR against its manifest and its card, and read every row for broken masks, secrets and
+held-out tasks. Each check is listed as passed, failed or not run. The exit code is 3 if any failed.
+
+The leakage checks need the catalogs. They are found unaided on the machine that built the dataset;
+elsewhere, name the config with --config.`,
+		Example: `  rollsift verify out/sft
+  rollsift verify downloads/sft --config sft.yaml --json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			report, err := runChecks(cmd, args[0], configPath)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(cmd, report)
+			} else {
+				err = report.Print(cmd.OutOrStdout())
+			}
+			if err != nil {
+				return err
+			}
+			return verdict(args[0], report)
+		},
+	}
+	cmd.Flags().StringVar(&configPath, "config", "", "take the catalogs from this config `file`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
+	return cmd
+}
+
+func runChecks(cmd *cobra.Command, dir, configPath string) (report *verify.Report, err error) {
+	display := progress.New(cmd.ErrOrStderr())
+	defer display.Close()
+	options := verify.Options{Required: configPath != "", Warn: display.Warn}
+	if configPath == "" {
+		options.Config = origin.Recall(dir, builtin.Registry())
+	} else if options.Config, err = pipeline.LoadConfig(configPath, builtin.Registry()); err != nil {
+		return nil, err
+	}
+	return verify.Run(cmd.Context(), dir, options)
+}
+
+func verdict(dir string, report *verify.Report) error {
+	if report.OK {
+		return nil
+	}
+	return faultf("%s failed verification: %s", dir, strings.Join(report.Named(verify.Failed), ", "))
+}
+
+// verifyBeforePush says on standard error only what failed, or that leakage could not be checked again.
+func verifyBeforePush(cmd *cobra.Command, dir string) error {
+	report, err := runChecks(cmd, dir, "")
+	if err != nil {
+		return err
+	}
+	concerns := verify.Report{Notes: report.Notes}
+	for _, check := range report.Checks {
+		if check.Status == verify.Failed || (check.Status == verify.NotRun && check.Name == verify.Holdout) {
+			concerns.Checks = append(concerns.Checks, check)
+		}
+	}
+	if err := concerns.Print(cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	return verdict(dir, report)
+}
