@@ -73,6 +73,8 @@ func TestStrays(t *testing.T) {
 
 	named := loadInputs(t, Input{Path: filepath.Join(dir, "config.json")}, Input{Path: filepath.Join(dir, "job.log")})
 	same(t, "files named outright", named.places(), []string{"run config.json#0 !", "run job.log#0 !"})
+	work := loadInputs(t, Input{Path: filepath.Join(dir, "w*"), Skip: []string{filepath.Join(dir, "work")}})
+	same(t, "a glob that matches the work folder", work.places(), nil)
 	globbed := loadInputs(t, Input{Path: filepath.Join(dir, "old", "*.jsonl")})
 	same(t, "a glob into an earlier output", globbed.places(), nil)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
 )
 
@@ -215,7 +216,7 @@ func (p *pass) measure() (m measurement, err error) {
 	p.file.reader.buffer = held.Bytes()
 	m.held = view(held.Bytes())
 	m.lines = looksLikeLines(p.piece.Path, m.held)
-	if start := trimBlank(m.held); len(m.held) == holdSize && start != "" && !isPlain(start) && !strings.Contains(start, "\n") {
+	if len(m.held) == holdSize && trimBlank(m.held) != "" && pyjson.KindOf(m.held) < pyjson.Array && !strings.Contains(m.held, "\n") {
 		return m, errors.New("the file is not JSON")
 	}
 	var scratch []byte

@@ -50,15 +50,14 @@ func (w *walker) input(ctx context.Context, in Input) ([]*Candidate, error) {
 			w.only[path] = true
 		}
 	}
-	for _, root := range roots {
-		if !literal && w.leftOut(root) {
-			continue
-		}
-		if err := w.visit(ctx, root, "", ""); err != nil {
-			return nil, err
-		}
+	if !literal {
+		err := w.matches(ctx, roots)
+		return w.found, err
 	}
-	if literal && len(w.found) == 1 && w.found[0].Path == roots[0] && w.found[0].stamp.Path != "" {
+	if err := w.visit(ctx, roots[0], "", ""); err != nil {
+		return nil, err
+	}
+	if len(w.found) == 1 && w.found[0].Path == roots[0] && w.found[0].stamp.Path != "" {
 		w.found[0].named, w.found[0].Skip = true, ""
 	}
 	return w.found, nil
@@ -137,18 +136,34 @@ func glob(path string, names []string, entered map[string]bool) ([]string, error
 	return matches, nil
 }
 
-// leftOut reports whether a glob's match lies in a folder to skip or in an earlier output.
-func (w *walker) leftOut(path string) bool {
-	dir := filepath.Dir(path)
-	resolved, _ := resolve(dir)
-	if slices.ContainsFunc(w.skip, func(skip string) bool { return within(resolved, skip) }) {
-		return true
+// matches visits what a glob matched, apart from what lies in a folder to skip or in an earlier output.
+func (w *walker) matches(ctx context.Context, paths []string) error {
+	var dir, resolvedDir string // matches come folder by folder
+	var skipped, output bool
+	for _, path := range paths {
+		if parent := filepath.Dir(path); parent != dir {
+			var err error
+			if resolvedDir, err = resolve(parent); err != nil {
+				return fmt.Errorf("rollouts: %w", err)
+			}
+			dir, output = parent, isOutput(parent) || (filepath.Base(parent) == "data" && isOutput(filepath.Dir(parent)))
+			skipped = slices.ContainsFunc(w.skip, func(skip string) bool { return within(resolvedDir, skip) })
+		}
+		resolved := ""
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+			resolved = filepath.Join(resolvedDir, info.Name())
+		}
+		switch {
+		case skipped || slices.Contains(w.skip, resolved):
+		case output:
+			w.found = append(w.found, &Candidate{Path: path, Skip: skipOutput})
+		default:
+			if err := w.visit(ctx, path, resolved, ""); err != nil {
+				return err
+			}
+		}
 	}
-	if isOutput(dir) || (filepath.Base(dir) == "data" && isOutput(filepath.Dir(dir))) {
-		w.found = append(w.found, &Candidate{Path: path, Skip: skipOutput})
-		return true
-	}
-	return false
+	return nil
 }
 
 const skipOutput = "an earlier output"
@@ -278,5 +293,12 @@ func within(path, dir string) bool {
 // comparePaths orders paths name by name, as a walk meets them.
 func comparePaths(a, b string) int {
 	const separator = string(filepath.Separator)
-	return slices.CompareFunc(strings.Split(a, separator), strings.Split(b, separator), natural.Compare)
+	for a != b {
+		var x, y string
+		x, a, _ = strings.Cut(a, separator)
+		if y, b, _ = strings.Cut(b, separator); x != y {
+			return natural.Compare(x, y)
+		}
+	}
+	return 0
 }
