@@ -181,12 +181,13 @@ func BenchmarkDedupChoose(b *testing.B) {
 			candidates := make([]*pipeline.Candidate, n)
 			for i := range candidates {
 				f := make(fingerprint, fingerprintSize)
-				random.Read(f)
+				_, _ = random.Read(f)
 				f[contextEnd] = 1
 				candidates[i] = &pipeline.Candidate{TaskName: strconv.Itoa(i / 4), Summary: f}
-				if i%10 == 0 {
+				switch i % 10 {
+				case 0:
 					copy(f, candidates[0].Summary)
-				} else if i%10 == 1 {
+				case 1:
 					copy(f.replies(), fingerprint(candidates[1].Summary).replies())
 				}
 			}

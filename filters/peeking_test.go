@@ -16,8 +16,8 @@ func TestPeekingInASubagentDropsTheRollout(t *testing.T) {
 		{Role: rollout.Tool, Content: "echo 42"},
 	}})
 	for want, o := range map[string]peekingOptions{
-		"peeked: rule solution_folder matches message 0 of conversation 1, a call to bash: cat /solution/solve.sh": {},
-		"peeked: rule mine matches message 0 of conversation 1, a call to bash: cd /app":                           {Rules: []peeking.Rule{{Name: "mine", Command: "^cd "}}},
+		"peeked: rule solution_folder matches message 0 of conversation 1, a call to bash: /solution/solve.sh": {},
+		"peeked: rule mine matches message 0 of conversation 1, a call to bash: cd /app":                       {Rules: []peeking.Rule{{Name: "mine", Command: "^cd .*"}}},
 		"<nil>": {Disable: []string{"solution_folder"}},
 	} {
 		stage, err := newPeeking(t.Context(), &pipeline.Env{}, o)

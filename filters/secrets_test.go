@@ -219,7 +219,7 @@ func BenchmarkSecrets(b *testing.B) {
 	for b.Loop() {
 		apply := secretsFor(b, &pipeline.Env{}, secretsOptions{}) // With nothing remembered from the last round.
 		for _, r := range rollouts {
-			apply(r)
+			_ = apply(r)
 		}
 	}
 }

@@ -92,7 +92,7 @@ type Peek struct {
 	Message      int
 	// Tool is empty for a command that was written in the reply's text.
 	Tool string
-	// What is the command, the line of code or the path.
+	// What is the path that was read, or else the part of the command that the rule matched.
 	What string
 }
 
@@ -104,8 +104,8 @@ func (d *Detector) Find(conversations []*rollout.Conversation) *Peek {
 			for _, call := range callsOf(c.Messages, i) {
 				for _, a := range call.actions {
 					a.reads = slices.DeleteFunc(a.reads, func(t target) bool { return own[t.path] })
-					if rule := d.match(call, a); rule != "" {
-						return &Peek{rule, c.Index, i, call.tool, a.text}
+					if rule, what := d.match(call, a); rule != "" {
+						return &Peek{rule, c.Index, i, call.tool, what}
 					}
 					for _, written := range a.writes {
 						own[written], own[path.Dir(written)] = true, true
@@ -117,7 +117,7 @@ func (d *Detector) Find(conversations []*rollout.Conversation) *Peek {
 	return nil
 }
 
-func (d *Detector) match(c *call, a action) string {
+func (d *Detector) match(c *call, a action) (name, what string) {
 	for _, rule := range d.rules {
 		if (rule.tool != nil && !rule.tool.MatchString(c.tool)) || (rule.command != nil && (a.fileTool || !rule.command.MatchString(a.text))) {
 			continue
@@ -135,11 +135,14 @@ func (d *Detector) match(c *call, a action) string {
 				continue
 			}
 			if d.attempts || (result.shows(a, t, c.actions) && (rule.name != futureCommits || !startsAtHead(a, result.text))) {
-				return rule.name
+				if rule.path == nil && rule.command != nil {
+					return rule.name, strings.TrimSpace(rule.command.FindString(a.text))
+				}
+				return rule.name, t.path
 			}
 		}
 	}
-	return ""
+	return "", ""
 }
 
 var firstCommit = lazily(`(?m)^[* ]*(?:commit )?[0-9a-f]{7,40}\b( \(HEAD\b)?`)

@@ -54,7 +54,7 @@ func (r *Redactor) JSON(raw string) string {
 func scalars(raw string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for start := 0; start < len(raw); {
-			end := start + 1
+			var end int
 			switch c := raw[start]; {
 			case c == '"':
 				if end = stringEnd(raw, start); end < 0 {

@@ -155,7 +155,7 @@ func kaggleFile(text string, at, after int) (start, end int) {
 		}
 		key := from + i
 		from = key + len("key")
-		if key > 0 && (text[key-1] == '"' || text[key-1] == '\'') {
+		if key > 0 && !urlSafe.has(text[key-1]) {
 			if start, end = kaggleKey.assigned(text, key, from); start < end {
 				return start, end
 			}

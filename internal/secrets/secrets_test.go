@@ -164,3 +164,9 @@ func FuzzRedactedTextIsClean(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkNew(b *testing.B) {
+	for b.Loop() {
+		mustNew(b, Options{})
+	}
+}
