@@ -58,6 +58,9 @@ func push(cmd *cobra.Command, dir string, opts publish.Options) (*publish.Result
 	if err != nil {
 		return nil, err
 	}
+	if err := verifyBeforePush(cmd, dir); err != nil {
+		return nil, err
+	}
 	result, err := target.Push(cmd.Context(), dir)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package hub_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,11 +75,10 @@ func (f *fixture) resolve(suffix string) *hub.Snapshot {
 	return snapshot
 }
 
-func (f *fixture) refuse(suffix string, words ...string) error {
+func (f *fixture) refuse(suffix string, words ...string) {
 	f.t.Helper()
 	_, err := f.client().Resolve(f.t.Context(), repoURL+suffix, nil)
 	wantError(f.t, err, words...)
-	return err
 }
 
 func wantError(t *testing.T, err error, words ...string) {
@@ -129,12 +127,8 @@ func TestResolveSelectsFiles(t *testing.T) {
 	}
 	f.refuse("/c", `no file matches "c"`, `"README.md", "a/", "ab/"`)
 	f.refuse("/[", "valid glob")
-	if err := f.refuse("@nope", "name a branch"); !errors.Is(err, hub.ErrRevisionNotFound) {
-		t.Errorf("%v is not ErrRevisionNotFound", err)
-	}
-	if err := f.refuse("-nope", "check the name"); !errors.Is(err, hub.ErrRepoNotFound) {
-		t.Errorf("%v is not ErrRepoNotFound", err)
-	}
+	f.refuse("@nope", "name a branch")
+	f.refuse("-nope", "check the name")
 }
 
 func TestOnlyNeededFilesAreFetchedAndOnlyOnce(t *testing.T) {

@@ -99,6 +99,9 @@ func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, e
 	if !local.manifest.Leakage.Checked {
 		p.warnf("leakage was not checked: this dataset was built with no held-out split")
 	}
+	if !t.client.HasToken() {
+		p.warnf("no Hub token was found: a push needs one, and without it a private repository looks like a new one")
+	}
 	if err := p.mergeCard(local, t.repo.ID); err != nil {
 		return nil, fmt.Errorf("merging the card with the repository's %s: %w", dataset.CardFile, err)
 	}

@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,7 @@ func (t *Target) Push(ctx context.Context, dir string) (*Result, error) {
 
 func (t *Target) push(ctx context.Context, local *folder) (*Result, error) {
 	var created bool
+	var checkedCard []byte
 	for range maxPlans {
 		at, err := t.locate(ctx)
 		if err != nil {
@@ -96,7 +98,8 @@ func (t *Target) push(ctx context.Context, local *folder) (*Result, error) {
 		if t.opts.DryRun {
 			return result, nil
 		}
-		if len(plan.add) > 0 {
+		if len(plan.add) > 0 && !bytes.Equal(plan.card, checkedCard) {
+			checkedCard = plan.card
 			if err := t.client.CheckCard(ctx, hub.Dataset, plan.card); err != nil {
 				return nil, fmt.Errorf("checking the card: %w", err)
 			}

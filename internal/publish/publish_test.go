@@ -218,7 +218,11 @@ func TestOtherPeoplesDataIsNotChanged(t *testing.T) {
 func TestDryRunOnlyReads(t *testing.T) {
 	f, dir := newFixture(t), build(t, "default", twoShards)
 	f.opts.DryRun = true
-	contains(t, printed(t, f.push(dir)), "Dry run", "new public dataset")
+	signedIn := f.settings.Token
+	f.settings.Token = hub.Token{}
+	result := f.push(dir)
+	contains(t, printed(t, result)+fmt.Sprint(result.Warnings), "Dry run", "new public dataset", "no Hub token")
+	f.settings.Token = signedIn
 	equal(t, "writes", len(f.Requests("POST")), 0)
 
 	f.opts.DryRun = false
