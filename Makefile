@@ -33,6 +33,7 @@ lint-python: interop-setup
 interop-setup: ## Install the pinned oracles into INTEROP_DIR
 	internal/interop/setup/install.sh
 	internal/interop/setup/formats.sh
+	internal/interop/setup/system.sh
 
 interop: interop-setup ## Check against the real Python packages, Chromium and Slurm
 	go test -tags interop -count=1 -timeout 25m ./internal/interop/...

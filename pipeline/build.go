@@ -95,6 +95,26 @@ func Run(ctx context.Context, config *Config, options Options) (*Result, error) 
 	return b.Commit(ctx)
 }
 
+// Config returns the config that the build follows.
+func (b *Build) Config() *Config { return b.config }
+
+// Pending says what is left of a build that is shared out in count parts: the
+// parts to sift, whether to choose, and the parts to write.
+func (b *Build) Pending(count int) (sift []int, choose bool, write []int) {
+	c, err := b.readChoice()
+	choose = err != nil
+	for i := range count {
+		part := Part{Index: i, Count: count}
+		if units, _ := b.pendingUnits(part); len(units) > 0 {
+			sift = append(sift, i)
+		}
+		if choose || len(b.pendingShards(c, part)) > 0 {
+			write = append(write, i)
+		}
+	}
+	return sift, choose, write
+}
+
 // Close frees the output folder for other builds, and removes the work folder if it is spent.
 func (b *Build) Close() {
 	if b.options.DryRun || (b.spent && !b.config.Output.KeepWork) {

@@ -194,7 +194,7 @@ func (b *Build) fingerprint() (id string, keys []string, err error) {
 		}
 		return value
 	})
-	shared, err := hashJSON(version.Build(), siftConfig.Stages, catalogHashes(b.env.Splits.All()), b.env.inputs, b.env.Tokenization)
+	shared, err := hashJSON(version.Build(), siftConfig.Stages, catalogHashes(b.env.Splits.All()), b.env.inputs, b.env.Tokenization, b.env.Checks)
 	if err != nil {
 		return "", nil, err
 	}

@@ -24,18 +24,10 @@ func (b *Build) Units() int { return len(b.plan.Keys) }
 // Sift reads a part of the units and passes their rollouts through the stages
 // that look at one rollout at a time.
 func (b *Build) Sift(ctx context.Context, part Part) error {
-	var pending []int
+	pending, finished := b.pendingUnits(part)
 	var bytes int64
-	finished := 0
-	for i, unit := range b.plan.Listing.Units {
-		if !part.has(i) {
-			continue
-		}
-		if _, err := spill.ReadSummary(b.unitPath(i)); err == nil {
-			finished++
-		} else {
-			pending, bytes = append(pending, i), bytes+unit.Bytes()
-		}
+	for _, i := range pending {
+		bytes += b.plan.Listing.Units[i].Bytes()
 	}
 	if finished > 0 {
 		b.env.Warnf("resuming: %s of %s already done", term.Count(finished), term.Plural(finished+len(pending), "unit"))
@@ -66,6 +58,20 @@ func (b *Build) Sift(ctx context.Context, part Part) error {
 		})
 	}
 	return explainFullDisk(group.Wait())
+}
+
+func (b *Build) pendingUnits(part Part) (pending []int, finished int) {
+	for i := range b.Units() {
+		if !part.has(i) {
+			continue
+		}
+		if _, err := spill.ReadSummary(b.unitPath(i)); err == nil {
+			finished++
+		} else {
+			pending = append(pending, i)
+		}
+	}
+	return pending, finished
 }
 
 // A sifter is one worker's state.

@@ -43,7 +43,7 @@ func newTally(b *Build) *tally {
 		t.funnel = append(t.funnel, map[string]int64{})
 	}
 	for _, input := range b.config.Rollouts {
-		t.read = append(t.read, dataset.Input{Role: "rollouts", Name: input.Path, Commit: b.plan.Fetched[input.Path].Commit})
+		t.read = append(t.read, dataset.Input{Role: "rollouts", Name: input.Path, Commit: b.env.fetcher.Commit(input.Path)})
 		t.hashes = append(t.hashes, xxh3.New())
 	}
 	for _, skipped := range b.plan.Listing.Skipped {
@@ -211,7 +211,7 @@ func (t *tally) describeInputs() []dataset.Input {
 	}
 	for i, catalog := range t.env.Splits.All() {
 		path := t.config.Tasks[i].Path
-		inputs = append(inputs, dataset.Input{Role: "tasks." + catalog.Name, Name: path, Hash: "sha256:" + catalog.Hash, Commit: t.plan.Fetched[path].Commit})
+		inputs = append(inputs, dataset.Input{Role: "tasks." + catalog.Name, Name: path, Hash: "sha256:" + catalog.Hash, Commit: t.env.fetcher.Commit(path)})
 	}
 	inputs = append(inputs, t.env.inputs...)
 	for i := range inputs {

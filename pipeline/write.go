@@ -30,14 +30,10 @@ func (b *Build) Write(ctx context.Context, part Part) error {
 	if err != nil {
 		return err
 	}
-	var pending []int
+	pending := b.pendingShards(c, part)
 	var bytes int64
-	for i, shard := range c.Shards {
-		if part.has(i) {
-			if _, err := b.finishedShard(i, shard); err != nil {
-				pending, bytes = append(pending, i), bytes+shard.Bytes
-			}
-		}
+	for _, i := range pending {
+		bytes += c.Shards[i].Bytes
 	}
 	w := &shardBuilder{Build: b, advance: b.meter("write", bytes), encoders: make(chan *groupEncoder, b.options.Workers)}
 	for range b.options.Workers {
@@ -56,6 +52,18 @@ func (b *Build) Write(ctx context.Context, part Part) error {
 		b.justWritten[c.Shards[i].Path] = true
 	}
 	return nil
+}
+
+func (b *Build) pendingShards(c choice, part Part) (pending []int) {
+	for i, shard := range c.Shards {
+		if !part.has(i) {
+			continue
+		}
+		if _, err := b.finishedShard(i, shard); err != nil {
+			pending = append(pending, i)
+		}
+	}
+	return pending
 }
 
 // finishedShard returns a shard's entry in the manifest, if the shard is there and whole.

@@ -3,6 +3,7 @@ package fetch
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/rollsift/rollsift/internal/hub"
@@ -31,29 +32,39 @@ type Fetcher struct {
 
 // All fetches every file at path.
 func (f *Fetcher) All(ctx context.Context, path string) (Local, error) {
-	return f.dataset(ctx, path, nil)
+	return f.dataset(ctx, "all", path, nil)
 }
 
 // Rollouts fetches the files at path that a reader could want.
 func (f *Fetcher) Rollouts(ctx context.Context, path string) (Local, error) {
-	return f.dataset(ctx, path, neededByReaders)
+	return f.dataset(ctx, "rollouts", path, neededByReaders)
 }
 
 // Catalog fetches the files at path that list tasks.
 func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
-	return f.dataset(ctx, path, neededByCatalog)
+	return f.dataset(ctx, "catalog", path, neededByCatalog)
 }
 
-func (f *Fetcher) dataset(ctx context.Context, path string, need func(string) bool) (Local, error) {
+func (f *Fetcher) dataset(ctx context.Context, use, path string, need func(string) bool) (Local, error) {
 	if !hub.IsURL(path) {
 		return Local{Path: path}, nil
 	}
-	return f.fetch(path, func(c *hub.Client) (*hub.Snapshot, error) { return c.Resolve(ctx, path, need) })
+	return f.fetch(use+" "+path, func(c *hub.Client) (*hub.Snapshot, error) { return c.Resolve(ctx, path, need) })
 }
 
 // Model fetches the tokenizer files of OWNER/NAME[@REV].
 func (f *Fetcher) Model(ctx context.Context, name string) (Local, error) {
-	return f.fetch(name, func(c *hub.Client) (*hub.Snapshot, error) { return c.Tokenizer(ctx, name) })
+	return f.fetch("model "+name, func(c *hub.Client) (*hub.Snapshot, error) { return c.Tokenizer(ctx, name) })
+}
+
+// Commit returns the commit that a path on the Hub was fetched at, and "" for any other.
+func (f *Fetcher) Commit(path string) string {
+	for key, local := range f.Known {
+		if _, address, _ := strings.Cut(key, " "); address == path {
+			return local.Commit
+		}
+	}
+	return ""
 }
 
 func (f *Fetcher) fetch(address string, download func(*hub.Client) (*hub.Snapshot, error)) (Local, error) {
