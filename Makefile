@@ -44,3 +44,12 @@ fuzz: ## Each fuzz target for FUZZTIME
 			go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x; \
 		done; \
 	done
+
+generate: ## The reference pages and the JSON Schema
+	go test ./internal/reference -run Generated -update
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+DIST ?= dist
+
+dist: ## Release archives and their checksums
+	go run ./internal/dist -out '$(DIST)' $(PLATFORMS)

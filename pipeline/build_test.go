@@ -30,6 +30,9 @@ func TestSameBytesOnAnyNumberOfCoresAndInAnyFolder(t *testing.T) {
 		} else if diff := cmp.Diff(first, hashes); diff != "" {
 			t.Errorf("with %d workers:\n%s", workers, diff)
 		}
+		if manifest, _ := result.Manifest.Encode(); strings.Contains(string(manifest), filepath.ToSlash(filepath.Dir(model))) {
+			t.Errorf("the manifest has the tokenizer's local path:\n%s", manifest)
+		}
 		if n := len(result.Manifest.Shards()); n < 3 {
 			t.Errorf("only %d shards, which tests little", n)
 		}

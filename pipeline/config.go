@@ -23,7 +23,7 @@ type Config struct {
 
 	stages   []stageConfig
 	registry *Registry
-	// asWritten maps an absolute path to the form that may be published.
+	// asWritten maps an absolute path to the relative one that the user wrote.
 	asWritten map[string]string
 }
 

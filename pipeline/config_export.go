@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/options"
@@ -74,6 +75,9 @@ func (c *Config) published() ([]byte, error) {
 func (c *Config) publishedPath(path string) string {
 	if written, ok := c.asWritten[path]; ok {
 		return written
+	}
+	if filepath.IsAbs(path) {
+		return lastElements(filepath.ToSlash(path))
 	}
 	return path
 }

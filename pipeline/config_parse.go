@@ -86,9 +86,7 @@ func (p *configParser) locate(node *yaml.Node, f options.Field) string {
 		path = filepath.Join(home, written[2:])
 	}
 	if filepath.IsAbs(path) {
-		path = filepath.Clean(path)
-		p.config.asWritten[path] = lastElements(filepath.ToSlash(path))
-		return path
+		return filepath.Clean(path)
 	}
 	path = filepath.Join(base, path)
 	if _, err := os.Stat(path); err != nil && f.Path == "maybe" && !strings.HasPrefix(written, ".") {

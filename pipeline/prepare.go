@@ -66,13 +66,7 @@ func (b *Build) readCatalogs(ctx context.Context) ([]*tasks.Catalog, error) {
 	var group errgroup.Group
 	for i, split := range b.config.Tasks {
 		group.Go(func() error {
-			local, err := b.env.fetcher.Catalog(ctx, split.Path)
-			if err != nil {
-				faults[i] = fmt.Errorf("split %q: %w", split.Name, err)
-				return nil
-			}
-			split.Path = local.Path
-			catalogs[i], faults[i] = tasks.Read(split.Name, split.Source)
+			catalogs[i], faults[i] = b.env.fetcher.ReadCatalog(ctx, split.Name, split.Source)
 			return nil
 		})
 	}

@@ -52,6 +52,18 @@ func TestMergeKeepsWhatOthersWrote(t *testing.T) {
 	}
 }
 
+func TestMergeTurnsLoneValuesIntoLists(t *testing.T) {
+	const theirs = "---\ntags: mine\ndataset_info: {config_name: raw, splits: [{name: train, num_examples: 9}]}\n---\n"
+	merged, err := Merge([]byte(theirs), render(t, 7, nil), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts, err := RowCounts(merged)
+	if diff := cmp.Diff(map[string]map[string]int64{"default": {"train": 7}, "raw": {"train": 9}}, counts); diff != "" || err != nil || !strings.Contains(string(merged), "- mine") {
+		t.Error(diff, err)
+	}
+}
+
 func TestMergeRefusesWhatItWouldLose(t *testing.T) {
 	for _, theirs := range []string{"---\na: [\n---\n", "---\n- a\n---\n", begin + "\nMine.\n"} {
 		if _, err := Merge([]byte(theirs), render(t, 1, nil), nil); err == nil {

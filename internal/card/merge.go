@@ -71,7 +71,9 @@ func parse(card []byte) (front *yaml.Node, body []byte, err error) {
 // entries copies a list of the front matter. A lone dataset_info describes the config "default".
 func entries(front *yaml.Node, key string) []*yaml.Node {
 	items := slices.Clone(options.Items(options.Lookup(front, key)))
-	for _, item := range items {
+	for i := range items {
+		item := new(*items[i]) // A lone value is the very node that set overwrites.
+		items[i] = item
 		if item.Kind == yaml.MappingNode && options.Lookup(item, "config_name") == nil {
 			set(item, &yaml.Node{Kind: yaml.ScalarNode, Value: "config_name"}, &yaml.Node{Kind: yaml.ScalarNode, Value: "default"})
 		}

@@ -3,10 +3,12 @@ package fetch
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/rollsift/rollsift/internal/hub"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 // Local is the local counterpart of a path that may be on the Hub.
@@ -43,6 +45,21 @@ func (f *Fetcher) Rollouts(ctx context.Context, path string) (Local, error) {
 // Catalog fetches the files at path that list tasks.
 func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
 	return f.dataset(ctx, "catalog", path, neededByCatalog)
+}
+
+// ReadCatalog fetches and reads a split's catalog.
+func (f *Fetcher) ReadCatalog(ctx context.Context, name string, source tasks.Source) (*tasks.Catalog, error) {
+	local, err := f.Catalog(ctx, source.Path)
+	if err != nil {
+		return nil, fmt.Errorf("split %q: %w", name, err)
+	}
+	source.Path = local.Path
+	catalog, err := tasks.Read(name, source)
+	if err == nil && local.Commit != "" {
+		// The tasks' data files were not fetched, and a result must not depend on which of them the cache holds.
+		catalog.HarborDir = ""
+	}
+	return catalog, err
 }
 
 func (f *Fetcher) dataset(ctx context.Context, use, path string, need func(string) bool) (Local, error) {

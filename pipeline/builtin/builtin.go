@@ -17,9 +17,11 @@ func Registry() *pipeline.Registry {
 		filters.Healthy(),
 		filters.Holdout(),
 		filters.Overlap(),
+		filters.Peeking(),
 		filters.Secrets(),
 		filters.Where(),
 		tokenize.Stage(),
+		filters.Dedup(),
 		filters.Select(),
 	)
 	registry.DefaultStages = []string{"solved", "healthy", "holdout", "overlap", "secrets", "tokenize", "select"}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/options"
+	"github.com/rollsift/rollsift/internal/reference"
+	"github.com/rollsift/rollsift/pipeline/builtin"
+)
+
+func init() { commands = append(commands, newStagesCommand, newSchemaCommand) }
+
+func newStagesCommand() *cobra.Command {
+	specs := builtin.Registry().Stages()
+	var names []string
+	for _, spec := range specs {
+		names = append(names, spec.Name)
+	}
+	return &cobra.Command{
+		Use:       "stages [NAME]",
+		Short:     "List the stages, or show one's options and reasons",
+		Example:   "  rollsift stages tokenize",
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: names,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, spec := range specs {
+				if len(args) == 0 {
+					fmt.Fprintf(cmd.OutOrStdout(), "%-9s %s\n", spec.Name, spec.Summary)
+				} else if spec.Name == args[0] {
+					fmt.Fprint(cmd.OutOrStdout(), reference.StageHelp(spec))
+					return nil
+				}
+			}
+			if len(args) > 0 {
+				return usagef("there is no stage %q; %s", args[0], options.Suggest(args[0], names))
+			}
+			return nil
+		},
+	}
+}
+
+func newSchemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of a config, for editors",
+		Example: "  rollsift schema > rollsift.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			schema, err := reference.Schema(builtin.Registry())
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(schema)
+			}
+			return err
+		},
+	}
+}
