@@ -3,12 +3,15 @@ package secrets
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/secrets/secretstest"
+	"github.com/rollsift/rollsift/internal/testenv"
 )
 
 func mustNew(tb testing.TB, o Options) *Scanner {
@@ -168,5 +171,25 @@ func FuzzRedactedTextIsClean(f *testing.F) {
 func BenchmarkNew(b *testing.B) {
 	for b.Loop() {
 		mustNew(b, Options{})
+	}
+}
+
+// Whole files, so that fields which no reader takes are tried too.
+func TestRealFilesAreClean(t *testing.T) {
+	s, files := mustNew(t, Options{}), 0
+	data := os.DirFS(testenv.Shared(t, "data"))
+	err := fs.WalkDir(data, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(name, ".parquet") {
+			return err
+		}
+		content, err := fs.ReadFile(data, name)
+		if found := s.Find(string(content)); found != nil {
+			t.Errorf("%s: %v", name, found)
+		}
+		files++
+		return err
+	})
+	if err != nil || files < 50 {
+		t.Errorf("read %d files: %v", files, err)
 	}
 }
