@@ -72,7 +72,8 @@ func TestOverlap(t *testing.T) {
 		r := &rollout.Rollout{TaskName: c.task}
 		r.SetConversations([]*rollout.Conversation{{Messages: []rollout.Message{clean}}, {Subagent: true, Messages: []rollout.Message{c.message}}})
 		err = stage.Apply(t.Context(), r)
-		if drop, dropped := errors.AsType[*pipeline.Drop](err); (err != nil) != (c.want != "") || (err != nil && !(dropped && strings.Contains(drop.Error(), c.want))) {
+		drop, dropped := errors.AsType[*pipeline.Drop](err)
+		if asWanted := (err == nil && c.want == "") || (dropped && c.want != "" && strings.Contains(drop.Error(), c.want)); !asWanted {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 	}

@@ -199,6 +199,7 @@ func (a *auditor) compareTrain(ctx context.Context, sides leakage.Sides, report 
 		if err != nil {
 			return nil, err
 		}
+		a.warnOfStrays(a.train, rollouts)
 	}
 	report.Findings, report.Aliases = c.finish()
 	for i, f := range report.Findings {

@@ -106,6 +106,22 @@ func (a *auditor) read(ctx context.Context, s *side, visit func(*rollout.Rollout
 	return r, nil
 }
 
+// warnOfStrays names the files in a side's folders that were opened and held no
+// rollouts, since one may be training data in a layout that no reader knows.
+func (a *auditor) warnOfStrays(s *side, r *reading) {
+	var strays []string
+	for unit, results := range r.results {
+		for i, result := range results {
+			if result.Skipped != "" {
+				strays = append(strays, fmt.Sprintf("%s (%s)", r.units[unit].Pieces[i].Path, result.Skipped))
+			}
+		}
+	}
+	if len(strays) > 0 && a.Warn != nil {
+		a.Warn(fmt.Sprintf("split %q: %s held no rollouts and went unchecked, such as %s", s.name, term.Plural(len(strays), "file"), strays[0]))
+	}
+}
+
 func (r *reading) count(origin Origin, unreadable error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -120,7 +136,7 @@ func (r *reading) count(origin Origin, unreadable error) {
 
 func (r *reading) check(s *side, skipUnreadable bool) error {
 	// Only training records may be skipped: a held-out list that is partly read proves nothing.
-	if r.cause != nil && !(skipUnreadable && s.name == tasks.Train) {
+	if r.cause != nil && (!skipUnreadable || s.name != tasks.Train) {
 		way := "mend or remove what is damaged"
 		if s.name == tasks.Train {
 			way += ", or pass --skip-unreadable to audit the rest"
@@ -162,7 +178,7 @@ func (o Origin) String() string {
 func (a *auditor) listTasks(ctx context.Context, s *side, known *tasks.Splits) (*tasks.Catalog, error) {
 	var mu sync.Mutex
 	byName := map[string]tasks.Task{}
-	_, err := a.read(ctx, s, func(r *rollout.Rollout, conversations []*rollout.Conversation, _ Origin) {
+	read, err := a.read(ctx, s, func(r *rollout.Rollout, conversations []*rollout.Conversation, _ Origin) {
 		example := leakage.NewExample(known, r.TaskName, r.BackingDatasets, conversations)
 		prompt := example.Prompt()
 		mu.Lock()
@@ -175,6 +191,10 @@ func (a *auditor) listTasks(ctx context.Context, s *side, known *tasks.Splits) (
 		}
 		byName[task.Name] = task
 	})
+	if err != nil {
+		return nil, err
+	}
+	a.warnOfStrays(s, read)
 	list := slices.SortedFunc(maps.Values(byName), func(a, b tasks.Task) int { return cmp.Compare(a.Name, b.Name) })
-	return &tasks.Catalog{Name: s.name, Tasks: list}, err
+	return &tasks.Catalog{Name: s.name, Tasks: list}, nil
 }

@@ -104,7 +104,7 @@ func (a *auditor) open(ctx context.Context, s *side, in Input) error {
 		return a.openCatalog(ctx, s, *in.Catalog)
 	case in.Rollouts != nil:
 		input, isRollouts = *in.Rollouts, true
-	case isCatalog:
+	case isCatalog, !isRollouts && slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(filepath.Ext(path))):
 		return a.openCatalog(ctx, s, source)
 	case !isRollouts:
 		// A folder of Harbor tasks is fetched without its data files, and never searched for rollouts.

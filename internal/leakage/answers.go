@@ -40,10 +40,11 @@ func isYesOrNo(key string) bool {
 }
 
 // repeatsAnswer reports whether an example gives a held-out task's answer in a
-// way that chance does not explain.
-func repeatsAnswer(answer string, example *Example, scratch *words) bool {
+// way that chance does not explain. A name such as "California" answers many
+// questions, so it counts only if the question is close.
+func repeatsAnswer(answer string, example *Example, closeQuestion bool, scratch *words) bool {
 	key, digits := answerKey(answer)
-	if key == "" || isYesOrNo(key) {
+	if key == "" || isYesOrNo(key) || (digits == 0 && !closeQuestion) {
 		return false
 	}
 	var wanted words

@@ -108,7 +108,7 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 	switch {
 	case e.sameData(m.Task.Datasets, example.Datasets, aliases):
 		return rate(1, 0.8), "asked of the same data"
-	case repeatsAnswer(m.Task.Answer, example, w):
+	case repeatsAnswer(m.Task.Answer, example, m.hit.exact || weight >= specificExact, w):
 		return rate(0.95, 0.8), "the answer repeats too"
 	case m.hit.exact && weight >= specificExact, weight >= specificEdited:
 		return rate(0.9, 0.7), "too specific to be chance"

@@ -52,6 +52,7 @@ func TestFindsLightEditsAndNothingElse(t *testing.T) {
 		{"word added", Prompt, "What is the maximum observed sepal length in the entire Iris dataset?", "t0"},
 		{"two words changed", Prompt, "What is the maximum petal width in the entire Iris dataset?", ""},
 		{"escaped lines", Arguments, `{"text":"todo\nWhat is the maximum\\nsepal length in the\tentire \"Iris\" dataset?"}`, "t0"},
+		{"coloured by grep", ToolOutput, "What is the maximum \x1b[01;31m\x1b[Ksep\x1b[m\x1b[Kal length in the entire \\u001b[32mIris\\u001b[0m dataset?", "t0"},
 		{"seven words", ToolOutput, "3,which volcano erupted most often after 1900,etna", "t2"},
 		{"seven words, one changed", Prompt, "Which volcano erupted most frequently after 1900?", "t2"},
 		{"seven words, shuffled", Prompt, "After 1900, which volcano most often erupted?", ""},
@@ -99,7 +100,7 @@ func TestGenericQuestionNeedsItsDataOrItsAnswer(t *testing.T) {
 func TestWrappersAreDiscounted(t *testing.T) {
 	wrap := func(q string) string { return fmt.Sprintf(wrapper, q) }
 	var prompts Sample
-	for _, animal := range strings.Fields("otters herons newts voles adders") {
+	for animal := range strings.FieldsSeq("otters herons newts voles adders") {
 		prompts.Add(wrap("Count the " + animal + " seen near " + animal + " creek."))
 	}
 	for name, sides := range map[string]Sides{

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -26,7 +27,7 @@ const (
 	separator class = iota
 	letter
 	ideograph // A word by itself.
-	invisible // Accents and zero-width characters.
+	invisible // Accents, zero-width characters and colour codes.
 )
 
 // needsDecoding marks the bytes that byteCodes cannot class alone.
@@ -36,7 +37,7 @@ const needsDecoding = 2
 var byteCodes = func() (codes [256]uint64) {
 	for b := range codes {
 		switch r := unicode.ToLower(rune(b)); {
-		case b >= utf8.RuneSelf || b == '\\':
+		case b >= utf8.RuneSelf || b == '\\' || b == escape:
 			codes[b] = needsDecoding
 		case unicode.IsLetter(r) || unicode.IsDigit(r):
 			codes[b] = runeCode(r)
@@ -131,6 +132,8 @@ func decode(s string) (folded rune, kind class, size int) {
 		r, size = unescape(s)
 	}
 	switch {
+	case r == escape && colourCode(s[size:]) > 0:
+		return r, invisible, size + colourCode(s[size:])
 	case r < utf8.RuneSelf:
 		if byteCodes[r]&1 == 0 {
 			return r, separator, size
@@ -145,6 +148,18 @@ func decode(s string) (folded rune, kind class, size int) {
 	}
 	folded, kind = classify(r)
 	return folded, kind, size
+}
+
+const escape = 0x1B
+
+// colourCode returns the length of the rest of a terminal's colour code, such as
+// grep puts inside the line that it found, or 0 if s starts with none.
+func colourCode(s string) int {
+	parameters, ok := strings.CutPrefix(s, "[")
+	if rest := strings.TrimLeft(parameters, "0123456789;"); ok && rest != "" && (rest[0] == 'm' || rest[0] == 'K') {
+		return len(s) - len(rest) + 1
+	}
+	return 0
 }
 
 // alphabets caches classify for Latin, Greek, Cyrillic, Hebrew and Arabic.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -24,7 +24,7 @@ func measureSpeed(ctx context.Context, w io.Writer, c *corpus) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fmt.Fprint(w, "| Audit of the pool against eval and test | Seconds | Against 1x |\n|---|--:|--:|\n")
+	fmt.Fprint(w, "| Audit of the pool against eval and test | CPU seconds | Against 1x |\n|---|--:|--:|\n")
 	var base float64
 	for _, copies := range []int{1, 2, 4} {
 		path := filepath.Join(dir, fmt.Sprint(copies, ".parquet"))
@@ -34,7 +34,13 @@ func measureSpeed(ctx context.Context, w io.Writer, c *corpus) error {
 		request := audit.Request{Inputs: []audit.Input{
 			{Split: "train", Path: path}, {Split: "eval", Path: filepath.Join(c.dir, "eval.jsonl")}, {Split: "test", Path: filepath.Join(c.dir, "test.jsonl")},
 		}}
-		seconds := fastest(5, func() { _, err = audit.Run(ctx, request) })
+		// Equal work at each size, or a small audit would end before it paid for its garbage.
+		repeats := 4 / copies
+		seconds := fastest(3, func() {
+			for range repeats {
+				_, err = audit.Run(ctx, request)
+			}
+		}) / float64(repeats)
 		if err != nil {
 			return err
 		}
@@ -43,20 +49,23 @@ func measureSpeed(ctx context.Context, w io.Writer, c *corpus) error {
 		}
 		fmt.Fprintf(w, "| %dx: %s | %.2f | %.1f |\n", copies, term.Plural(copies*len(c.pool), "task"), seconds, seconds/base)
 	}
-	fmt.Fprint(w, "\n| Held-out side | Seconds to index | Index, MB | Scan on one core, MB/s |\n|---|--:|--:|--:|\n")
+	fmt.Fprint(w, "\n| Held-out side | CPU seconds to index | Index, MB | Scan on one core, MB/s |\n|---|--:|--:|--:|\n")
 	measureScan(w, c, "SmolDataEnvs questions", c.heldOut)
 	measureScan(w, c, "questions of 300 words", longQuestions(c, 100_000, 300))
 	return nil
 }
 
+// fastest returns the least processor time of several runs, summed over all
+// cores. Unlike the clock, it hardly depends on what else the machine is doing.
 func fastest(runs int, f func()) float64 {
-	best := time.Duration(1<<63 - 1)
+	best := math.Inf(1)
 	for range runs {
-		start := time.Now()
+		runtime.GC()
+		start := processorTime()
 		f()
-		best = min(best, time.Since(start))
+		best = min(best, (processorTime() - start).Seconds())
 	}
-	return best.Seconds()
+	return best
 }
 
 // writePool repeats the pool under new task and dataset names.
@@ -95,7 +104,7 @@ func measureScan(w io.Writer, c *corpus, label string, heldOut []leakage.Task) {
 	before := heapBytes()
 	indexing := fastest(1, func() { e = leakage.New(leakage.Sides{HeldOut: heldOut}) })
 	memory := heapBytes() - before
-	scanning := fastest(30, func() {
+	scanning := fastest(5, func() {
 		for _, example := range examples {
 			e.Check(example)
 		}
