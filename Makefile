@@ -53,3 +53,10 @@ DIST ?= dist
 
 dist: ## Release archives and their checksums
 	go run ./internal/dist -out '$(DIST)' $(PLATFORMS)
+
+bench: interop-setup ## The figures in docs/performance.md; run it on a quiet machine
+	internal/interop/setup/bench.sh
+	go run ./internal/bench/build
+	go run ./internal/bench/tokenizer
+	go run ./internal/bench/leakage
+	go test ./pipeline -run '^$$' -bench Choose -benchtime 1x -summaries 10000000

@@ -1,0 +1,28 @@
+package pipeline
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/spill"
+	"github.com/rollsift/rollsift/pipeline/load"
+)
+
+// FakeSift replaces the build's units with finished ones that hold the given entries.
+func (b *Build) FakeSift(units int, entries func(unit int) []spill.Entry) error {
+	b.plan.Keys, b.plan.Listing.Units = nil, nil
+	for i := range units {
+		b.plan.Keys = append(b.plan.Keys, strconv.Itoa(i))
+		b.plan.Listing.Units = append(b.plan.Listing.Units, load.Unit{Pieces: make([]load.Piece, 1)})
+		err := atomicfile.Write(b.unitPath(i), func(to io.Writer) error {
+			var w spill.Writer
+			w.Start(to)
+			return w.Finish(&spill.Summary{Pieces: make([]spill.Piece, 1), Entries: entries(i)})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
