@@ -129,7 +129,7 @@ func (b *Build) Close() {
 func newBuild(config *Config, options Options) *Build {
 	b := &Build{config: config, options: options, justWritten: map[string]bool{}}
 	b.options.Workers = cmp.Or(max(options.Workers, 0), runtime.GOMAXPROCS(0))
-	b.env = &Env{warn: b.warn, fetcher: fetch.Fetcher{Progress: b.progress, Warn: b.warn}}
+	b.env = &Env{warn: b.warn, fetcher: &fetch.Fetcher{Progress: b.progress, Warn: b.warn}}
 	return b
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,8 +13,8 @@ import (
 )
 
 // Env is what a stage's constructor can learn from the build, and tell it.
-// Constructors run one after another, that of holdout first. The zero Env works
-// for local files, which is enough to test a stage.
+// Constructors run one after another, that of holdout first. The zero Env is
+// enough to test a stage.
 type Env struct {
 	// Splits are the config's catalogs.
 	Splits *tasks.Splits
@@ -29,7 +30,7 @@ type Env struct {
 	// Checks are the stages' accounts of what they check, for the summary and the card.
 	Checks []dataset.Check
 
-	fetcher fetch.Fetcher
+	fetcher *fetch.Fetcher
 	inputs  []dataset.Input
 	warn    func(string)
 }
@@ -45,7 +46,7 @@ func (e *Env) Warnf(format string, args ...any) {
 // it is on the Hub. Its hash goes into the manifest under role, such as
 // "holdout.aliases", and a change to it redoes finished work.
 func (e *Env) File(ctx context.Context, role, path string) (string, error) {
-	file, err := e.fetcher.All(ctx, path)
+	file, err := cmp.Or(e.fetcher, &fetch.Fetcher{}).All(ctx, path)
 	if err != nil {
 		return "", err
 	}
@@ -60,7 +61,7 @@ func (e *Env) File(ctx context.Context, role, path string) (string, error) {
 // Model returns the local folder with the tokenizer files of a model on the
 // Hub, named OWNER/NAME[@REV], and records its commit in the manifest.
 func (e *Env) Model(ctx context.Context, role, name string) (string, error) {
-	model, err := e.fetcher.Model(ctx, name)
+	model, err := cmp.Or(e.fetcher, &fetch.Fetcher{}).Model(ctx, name)
 	if err != nil {
 		return "", err
 	}

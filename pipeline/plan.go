@@ -8,11 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/fetch"
+	"github.com/rollsift/rollsift/internal/hub"
 	"github.com/rollsift/rollsift/internal/options"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/internal/version"
@@ -43,15 +46,7 @@ func Plan(ctx context.Context, config *Config, options Options) (*Build, error) 
 	if _, err := b.target.Check(); err != nil {
 		return nil, err
 	}
-	// A fault in a catalog or a stage should show before gigabytes of rollouts are downloaded.
-	if err := b.prepare(ctx); err != nil {
-		return nil, err
-	}
-	var err error
-	if b.inputs, err = b.resolveInputs(ctx); err != nil {
-		return nil, err
-	}
-	listing, err := load.List(ctx, b.inputs, config.registry.formats)
+	listing, err := b.prepareAndList(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +63,25 @@ func Plan(ctx context.Context, config *Config, options Options) (*Build, error) 
 		return nil, explainFullDisk(err)
 	}
 	return b, nil
+}
+
+func (b *Build) prepareAndList(ctx context.Context) (*load.Listing, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	list := sync.OnceValues(func() (listing *load.Listing, err error) {
+		if b.inputs, err = b.resolveInputs(ctx); err != nil {
+			return nil, err
+		}
+		return load.List(ctx, b.inputs, b.config.registry.formats)
+	})
+	// Local inputs are listed meanwhile. Gigabytes from the Hub wait until the catalogs and stages are known to be sound.
+	if !slices.ContainsFunc(b.config.Rollouts, func(input load.Input) bool { return hub.IsURL(input.Path) }) {
+		go list() //nolint:errcheck // The call below returns the same result.
+	}
+	if err := b.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return list()
 }
 
 // Open joins the build that Plan left in planFile. Several processes can have it open at once.

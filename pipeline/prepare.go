@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,7 +22,12 @@ type builtStage struct {
 }
 
 // prepare reads the catalogs and constructs the stages.
-func (b *Build) prepare(ctx context.Context) error {
+func (b *Build) prepare(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b.stages = make([]builtStage, len(b.config.stages))
+	joinTokenize := b.startTokenize(ctx)
+
 	catalogs, err := b.readCatalogs(ctx)
 	if err != nil {
 		return err
@@ -29,26 +35,43 @@ func (b *Build) prepare(ctx context.Context) error {
 	if b.env.Splits, err = tasks.NewSplits(catalogs...); err != nil {
 		return err
 	}
-	b.stages = make([]builtStage, len(b.config.stages))
-	for _, holdoutFirst := range []bool{true, false} {
-		for i, stage := range b.config.stages {
-			if (stage.Name == holdoutStage) == holdoutFirst {
-				if b.stages[i], err = b.construct(ctx, stage); err != nil {
-					return err
-				}
-			}
-		}
-		if b.env.Holdout == nil {
-			if b.env.Holdout, err = tasks.NewHoldout(b.env.Splits, tasks.Rule{}); err != nil {
-				return err
-			}
+	if i := b.config.stageIndex(holdoutStage); i >= 0 {
+		b.stages[i], err = construct(ctx, b.env, b.config.stages[i])
+	}
+	if err == nil && b.env.Holdout == nil {
+		b.env.Holdout, err = tasks.NewHoldout(b.env.Splits, tasks.Rule{})
+	}
+	for i := 0; i < len(b.stages) && err == nil; i++ {
+		switch stage := b.config.stages[i]; stage.Name {
+		case holdoutStage:
+		case tokenizeStage:
+			b.stages[i], err = joinTokenize()
+		default:
+			b.stages[i], err = construct(ctx, b.env, stage)
 		}
 	}
-	return nil
+	return err
 }
 
-func (b *Build) construct(ctx context.Context, config stageConfig) (builtStage, error) {
-	built, err := config.build(ctx, b.env, config.options)
+// startTokenize loads the tokenizer while the catalogs are read, since each is
+// a good part of a small build. What it tells its Env counts from when it is joined.
+func (b *Build) startTokenize(ctx context.Context) (join func() (builtStage, error)) {
+	i := b.config.stageIndex(tokenizeStage)
+	if i < 0 {
+		return nil
+	}
+	own := &Env{fetcher: b.env.fetcher, warn: b.env.warn}
+	load := sync.OnceValues(func() (builtStage, error) { return construct(ctx, own, b.config.stages[i]) })
+	go load() //nolint:errcheck // join returns the same result.
+	return func() (builtStage, error) {
+		stage, err := load()
+		b.env.Tokenization, b.env.inputs, b.env.Checks = own.Tokenization, append(b.env.inputs, own.inputs...), append(b.env.Checks, own.Checks...)
+		return stage, err
+	}
+}
+
+func construct(ctx context.Context, env *Env, config stageConfig) (builtStage, error) {
+	built, err := config.build(ctx, env, config.options)
 	if blamed, ok := errors.AsType[*OptionError](err); ok && ctx.Err() == nil {
 		return builtStage{}, &ConfigError{[]Problem{{config.place(blamed.Option), fmt.Sprintf("stage %q: %v", config.Name, err)}}}
 	} else if err != nil {
@@ -101,4 +124,8 @@ func (b *Build) schema() dataset.Schema {
 		Counts:       tokens != nil,
 		IDs:          tokens != nil && tokens.IDs,
 	}
+}
+
+func (c *Config) stageIndex(name string) int {
+	return slices.IndexFunc(c.stages, func(stage stageConfig) bool { return stage.Name == name })
 }

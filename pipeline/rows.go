@@ -32,7 +32,7 @@ func (s *sifter) spillRows(r *rollout.Rollout, score *float64) ([]spill.RowInfo,
 			continue
 		}
 		var err error
-		if infos[i].Row, infos[i].Tools, err = s.spill.Add(row); err != nil {
+		if infos[i].Row, infos[i].Base, err = s.spill.Add(row); err != nil {
 			return nil, err
 		}
 	}

@@ -107,7 +107,7 @@ func (t *tally) countKept(unit int, entry *spill.Entry, c *contender) {
 	counts.DroppedRows += int64(len(entry.Line.DroppedRows))
 	kept := layout.Rollout{Task: c.TaskName, BackingDatasets: c.BackingDatasets, Rows: make([]spill.Ref, len(entry.Rows))}
 	for i, row := range entry.Rows {
-		kept.Rows[i] = spill.Ref{Unit: unit, Record: entry.Line.Record, Row: row.Row, Tools: row.Tools, Bytes: row.Bytes}
+		kept.Rows[i] = spill.Ref{Unit: unit, Record: entry.Line.Record, Row: row.Row, Base: row.Base, Bytes: row.Bytes}
 		counts.Rows++
 		counts.Tokens += row.Tokens
 		counts.TrainableTokens += row.Trainable

@@ -158,7 +158,7 @@ func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, er
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		row, err := e.rows.Row(w.unitPath(ref.Unit), ref.Row, ref.Tools)
+		row, err := e.rows.Row(w.unitPath(ref.Unit), ref.Row, ref.Base)
 		if errors.Is(err, spill.ErrDamaged) {
 			os.Remove(w.unitPath(ref.Unit))
 			return nil, fmt.Errorf("%w, and has been removed; run the build again to redo that unit", err)

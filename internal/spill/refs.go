@@ -12,10 +12,10 @@ import (
 
 // A Ref is a row that is bound for a shard.
 type Ref struct {
-	Unit       int
-	Record     int64
-	Row, Tools Extent
-	Bytes      int64
+	Unit      int
+	Record    int64
+	Row, Base Extent
+	Bytes     int64
 }
 
 // WriteRefs saves a shard's list of rows.
@@ -25,7 +25,7 @@ func WriteRefs(path string, refs []Ref) error {
 		e.int(int64(r.Unit))
 		e.int(r.Record)
 		e.putExtent(r.Row)
-		e.putExtent(r.Tools)
+		e.putExtent(r.Base)
 		e.int(r.Bytes)
 	})
 	return atomicfile.WriteBytes(path, binary.LittleEndian.AppendUint64(e.buf, xxh3.Hash(e.buf)))

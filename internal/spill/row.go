@@ -1,16 +1,60 @@
 package spill
 
 import (
+	"bytes"
 	"slices"
-	"unsafe"
+	"strings"
 
 	"github.com/rollsift/rollsift/pipeline/dataset"
 )
 
-// putRow leaves out the record number, which is not final yet, and the labels,
-// which follow from ids and mask. It leaves out the tools too: many rows share them.
-func (e *encoder) putRow(row *dataset.Row) {
-	putList(e, row.Messages, e.string)
+// A base is what rows start with: tools, a system prompt and their tokens are
+// most of a row and the same in thousands, so a unit stores them once.
+type base struct {
+	tools        []string
+	firstMessage string
+	ids          []int32
+}
+
+func firstMessage(row *dataset.Row) string {
+	if len(row.Messages) == 0 {
+		return ""
+	}
+	return row.Messages[0]
+}
+
+func (b *base) fits(row *dataset.Row) bool {
+	return b.firstMessage == firstMessage(row) && slices.Equal(b.tools, row.Tools)
+}
+
+func (b *base) take(row *dataset.Row) {
+	b.tools, b.firstMessage, b.ids = row.Tools, strings.Clone(firstMessage(row)), append(b.ids[:0], row.InputIDs...)
+}
+
+func (e *encoder) putBase(b *base) {
+	putList(e, b.tools, e.string)
+	e.string(b.firstMessage)
+	e.bytes(bytesOf(b.ids))
+}
+
+func (d *decoder) getBase(b *base) {
+	b.tools, b.firstMessage, b.ids = getList(d, d.string), d.string(), appendIDs(b.ids[:0], d.bytes())
+}
+
+func appendIDs(ids []int32, raw []byte) []int32 {
+	n := len(ids)
+	ids = slices.Grow(ids, len(raw)/4)[:n+len(raw)/4]
+	copy(bytesOf(ids[n:]), raw)
+	return ids
+}
+
+// putRow leaves out what the base has, the record number, which is not final
+// yet, and the labels, which follow from ids and mask.
+func (e *encoder) putRow(row *dataset.Row, b *base) {
+	e.int(int64(len(row.Messages)))
+	for _, message := range row.Messages[min(1, len(row.Messages)):] {
+		e.string(message)
+	}
 	putList(e, row.Trained, e.bool)
 	e.string(row.TaskName)
 	e.int(row.Turns)
@@ -25,13 +69,31 @@ func (e *encoder) putRow(row *dataset.Row) {
 	putList(e, row.Faults, e.string)
 	e.int(row.Tokens)
 	e.int(row.TrainableTokens)
-	e.bytes(bytesOf(row.InputIDs))
-	e.bytes(bytesOf(row.AssistantMasks))
+	shared := 0
+	for limit := min(len(b.ids), len(row.InputIDs)); shared < limit && b.ids[shared] == row.InputIDs[shared]; {
+		shared++
+	}
+	e.int(int64(shared))
+	e.bytes(bytesOf(row.InputIDs[shared:]))
+	// The mask is stored as the lengths of its runs, of 0s and 1s in turn.
+	for mask, next := bytesOf(row.AssistantMasks), byte(1); len(mask) > 0; next ^= 1 {
+		run := bytes.IndexByte(mask, next)
+		if run < 0 {
+			run = len(mask)
+		}
+		e.int(int64(run))
+		mask = mask[run:]
+	}
 }
 
 // getRow reuses the token arrays of the row that it overwrites.
-func (d *decoder) getRow(row *dataset.Row) {
-	row.Messages = getList(d, d.string)
+func (d *decoder) getRow(row *dataset.Row, b *base) {
+	row.Tools, row.Messages = b.tools, make([]string, d.int())
+	for i := range row.Messages {
+		if row.Messages[i] = b.firstMessage; i > 0 {
+			row.Messages[i] = d.string()
+		}
+	}
 	row.Trained = getList(d, d.bool)
 	row.TaskName = d.string()
 	row.Turns = d.int()
@@ -47,16 +109,28 @@ func (d *decoder) getRow(row *dataset.Row) {
 	row.Tokens = d.int()
 	row.TrainableTokens = d.int()
 
-	ids, mask := d.bytes(), d.bytes()
-	n := len(mask)
-	row.InputIDs = slices.Grow(row.InputIDs[:0], n)[:n]
-	copy(bytesOf(row.InputIDs), ids)
-	row.AssistantMasks = unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(mask))), n)
-	row.Labels = slices.Grow(row.Labels[:0], n)[:n]
-	for i, id := range row.InputIDs {
-		if mask[i] == 0 {
-			id = dataset.IgnoreLabel
+	row.InputIDs = append(row.InputIDs[:0], b.ids[:d.int()]...)
+	row.InputIDs = appendIDs(row.InputIDs, d.bytes())
+	n := len(row.InputIDs)
+	row.AssistantMasks, row.Labels = slices.Grow(row.AssistantMasks[:0], n)[:n], slices.Grow(row.Labels[:0], n)[:n]
+	for start, trained := 0, false; start < n; trained = !trained {
+		end := start + int(d.int())
+		if trained {
+			fill(row.AssistantMasks[start:end], 1)
+			copy(row.Labels[start:end], row.InputIDs[start:end])
+		} else {
+			clear(row.AssistantMasks[start:end])
+			fill(row.Labels[start:end], dataset.IgnoreLabel)
 		}
-		row.Labels[i] = id
+		start = end
+	}
+}
+
+func fill[T any](values []T, value T) {
+	if len(values) > 0 {
+		values[0] = value
+	}
+	for done := 1; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
 	}
 }

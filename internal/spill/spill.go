@@ -23,28 +23,28 @@ var ErrDamaged = errors.New("the file is damaged")
 
 // A Writer writes units, one after another, reusing its buffer.
 type Writer struct {
-	w           io.Writer
-	offset      int64
-	encoder     encoder
-	tools       []string
-	toolsExtent Extent
+	w          io.Writer
+	offset     int64
+	encoder    encoder
+	base       base
+	baseExtent Extent
 }
 
 // Start begins a unit.
-func (w *Writer) Start(to io.Writer) { *w = Writer{w: to, encoder: w.encoder} }
+func (w *Writer) Start(to io.Writer) { w.w, w.offset, w.encoder.buf = to, 0, w.encoder.buf[:0] }
 
-// Add writes a row and returns where it and its tools are.
-func (w *Writer) Add(row *dataset.Row) (at, tools Extent, err error) {
-	if w.offset == 0 || !slices.Equal(w.tools, row.Tools) {
-		putList(&w.encoder, row.Tools, w.encoder.string)
-		w.tools = row.Tools
-		if w.toolsExtent, err = w.flush(); err != nil {
-			return at, tools, err
+// Add writes a row and returns where it and its base are.
+func (w *Writer) Add(row *dataset.Row) (at, base Extent, err error) {
+	if w.offset == 0 || !w.base.fits(row) {
+		w.base.take(row)
+		w.encoder.putBase(&w.base)
+		if w.baseExtent, err = w.flush(); err != nil {
+			return at, base, err
 		}
 	}
-	w.encoder.putRow(row)
+	w.encoder.putRow(row, &w.base)
 	at, err = w.flush()
-	return at, w.toolsExtent, err
+	return at, w.baseExtent, err
 }
 
 // Finish ends the unit.
@@ -91,32 +91,33 @@ func ReadSummary(path string) (*Summary, error) {
 
 // A Reader reads rows back, keeping open the file that it last used.
 type Reader struct {
-	file        *os.File
-	buf         []byte
-	row         dataset.Row
-	toolsExtent Extent
+	file       *os.File
+	buf        []byte
+	row        dataset.Row
+	base       base
+	baseExtent Extent
 }
 
 // Row returns a row that is valid until the next call.
-func (r *Reader) Row(path string, at, tools Extent) (row *dataset.Row, err error) {
+func (r *Reader) Row(path string, at, base Extent) (row *dataset.Row, err error) {
 	if r.file == nil || r.file.Name() != path {
 		r.Close()
 		if r.file, err = os.Open(path); err != nil {
 			return nil, err
 		}
 	}
-	if tools != r.toolsExtent {
-		buf, err := readExtent(r.file, nil, tools)
+	if base != r.baseExtent {
+		buf, err := readExtent(r.file, nil, base)
 		if err != nil {
 			return nil, err
 		}
-		d := decoder{buf}
-		r.row.Tools, r.toolsExtent = getList(&d, d.string), tools
+		(&decoder{buf}).getBase(&r.base)
+		r.baseExtent = base
 	}
 	if r.buf, err = readExtent(r.file, r.buf, at); err != nil {
 		return nil, err
 	}
-	(&decoder{r.buf}).getRow(&r.row)
+	(&decoder{r.buf}).getRow(&r.row, &r.base)
 	return &r.row, nil
 }
 

@@ -34,7 +34,7 @@ type Entry struct {
 
 // RowInfo finds a row in its unit's file, and has what the manifest counts.
 type RowInfo struct {
-	Row, Tools Extent
+	Row, Base Extent
 	// Bytes is the row's size in memory, as `datasets` reckons it.
 	Bytes                      int64
 	Tokens, Trainable          int64
@@ -100,7 +100,7 @@ func (d *decoder) getLine() dataset.LedgerLine {
 
 func (e *encoder) putRowInfo(r RowInfo) {
 	e.putExtent(r.Row)
-	e.putExtent(r.Tools)
+	e.putExtent(r.Base)
 	e.int(r.Bytes)
 	e.int(r.Tokens)
 	e.int(r.Trainable)
