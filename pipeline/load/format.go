@@ -55,6 +55,8 @@ type Candidate struct {
 
 	stamp           Stamp
 	named, attempts bool
+	// arena is true for a shard of Arena results.
+	arena bool
 }
 
 // A File is the file that is being read.
@@ -70,6 +72,8 @@ type File struct {
 	reader *Reader
 	// lines is true for JSONL.
 	lines bool
+	// memo is what Parse keeps from one record to the next.
+	memo any
 }
 
 // Once returns what build returned the first time that this Reader was asked for
@@ -94,6 +98,8 @@ type Record struct {
 
 	number int64
 	object jsonval.Object
+	// memo carries what Group found out to Parse.
+	memo any
 }
 
 // Has reports whether the record is an object with all these keys.

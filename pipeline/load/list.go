@@ -100,6 +100,7 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 	w := walker{seen: map[string]bool{}}
 	gymRuns := map[string]bool{}
 	files := make([][]*Candidate, len(inputs))
+	var all []*Candidate
 	for i, in := range inputs {
 		allowed, err := formatsNamed(formats, in.Format)
 		if err != nil {
@@ -121,6 +122,7 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 			})
 			found = append(found, attempts...)
 		}
+		all = append(all, found...)
 		for _, c := range found {
 			if c.Skip != "" || c.stamp.Path == "" {
 				listing.Skipped = append(listing.Skipped, Skipped{Path: c.Path, Reason: c.Skip})
@@ -129,6 +131,7 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 			}
 		}
 	}
+	linkArena(all)
 	runs := nameRuns(slices.Concat(files...))
 	reader := NewReader(inputs, formats)
 	stamps := map[string]*Stamp{}

@@ -1,4 +1,6 @@
 package load
 
-// moreFormats are tried after OpenEnv and NeMo Gym.
-func moreFormats() []Format { return nil }
+// moreFormats are tried after OpenEnv and NeMo Gym, those with the most particular keys first.
+func moreFormats() []Format {
+	return []Format{arealFormat(), arenaFormat()}
+}
