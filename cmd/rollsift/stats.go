@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rollsift/rollsift/internal/progress"
+	"github.com/rollsift/rollsift/internal/stats"
+	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/builtin"
+	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/pipeline/tasks"
+)
+
+func init() { commands = append(commands, newStatsCommand) }
+
+type statsFlags struct {
+	request                   stats.Request
+	input                     load.Input
+	catalog, train            tasks.Source
+	keys, streamMin, sampling []string
+	lowest, above             float64
+	format                    string
+	json                      bool
+}
+
+func newStatsCommand() *cobra.Command {
+	var f statsFlags
+	cmd := &cobra.Command{
+		Use:   "stats {PATH... | CONFIG}",
+		Short: "Show solve rates and rollout quality, per run",
+		Long: `Show, for each run, the solve rate with its 95% interval, why attempts failed, their turns, the quality of
+the attempted groups and the sampling settings. A PATH is a file, folder or glob of rollouts, local or hf://.
+A CONFIG (.yaml) gives its rollouts and its score rule, and lets --tasks and --train name its splits.`,
+		Example: `  rollsift stats runs/teacher-*
+  rollsift stats runs/student --tasks tasks/test --only out/sft/test_indices.txt --train out/sft
+  rollsift stats runs/base runs/student --compare --format markdown
+  rollsift stats logs/trial --above 0 --group-size 8 --json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: f.run,
+	}
+	flags, r := cmd.Flags(), &f.request
+	flags.StringVar(&f.format, "format", "table", "print a table, markdown or json")
+	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	flags.StringSliceVar(&f.keys, "score-keys", stats.DefaultRule().Keys, "take the score from the first of these `keys`")
+	flags.Float64Var(&f.lowest, "min", stats.DefaultRule().Min, "count a `score` of at least this as solved")
+	flags.Float64Var(&f.above, "above", 0, "count a `score` above this as solved; --above 0 is AReaL's rule")
+	flags.StringSliceVar(&f.streamMin, "stream-min", nil, "the lowest solving score of one stream (`stream=score`, repeatable)")
+	flags.StringVar(&f.catalog.Path, "tasks", "", "the `catalog` of the tasks that were run")
+	flags.StringVar(&r.Only, "only", "", "score on the tasks of --tasks that this index `file` lists, run or not")
+	flags.BoolVar(&r.AllTasks, "all-tasks", false, "score on every task of --tasks, run or not")
+	flags.BoolVar(&f.catalog.Sort, "sort", false, "number the tasks of --tasks by sorted name, as Harbor does")
+	flags.StringVar(&f.train.Path, "train", "", "split the scores by the backing datasets of this `catalog` or output folder")
+	flags.StringVar(&r.Aliases, "aliases", "", "for --train, honour the verdicts in this `file` of dataset pairs")
+	flags.StringVar(&f.catalog.Fields.Name, "name-column", "", "the catalogs' `column` of task names")
+	flags.StringVar(&f.catalog.Fields.BackingDataset, "dataset-column", "", "the catalogs' `column` of backing datasets")
+	flags.BoolVar(&r.Compare, "compare", false, "set two runs side by side, task by task")
+	flags.StringSliceVar(&r.Runs, "runs", nil, "show only the runs with these `names`, in this order")
+	flags.BoolVar(&r.Pool, "pool", false, "count all the runs as one")
+	flags.IntVar(&f.input.GroupSize, "group-size", 0, "how many `attempts` were planned for each prompt")
+	flags.StringVar(&f.input.TaskType, "task-type", "", "the `type` of the tasks, where the files do not say")
+	flags.StringSliceVar(&f.sampling, "sampling-default", nil, "a setting in force where a request has none, as in temperature=0.7 (`name=value`, repeatable)")
+	flags.StringVar(&f.input.Rewards, "rewards", "", "grade the rollouts by this table or SWE-bench report (`file`)")
+	flags.StringVar(&f.input.Fields.Reward, "reward-field", "", "the `path` of the reward in a record")
+	flags.StringVar(&f.input.Fields.TaskName, "name-field", "", "the `path` of the task's name in a record")
+	flags.IntVar(&r.Workers, "workers", 0, "use this many `cores` (default all)")
+	for _, pair := range [][]string{{"min", "above"}, {"only", "all-tasks"}, {"compare", "pool"}, {"json", "format"}} {
+		cmd.MarkFlagsMutuallyExclusive(pair...)
+	}
+	return cmd
+}
+
+func (f *statsFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.check(args); err != nil {
+		return usagef("%w", err)
+	}
+	if err := f.setInputs(args); err != nil {
+		return err
+	}
+	if err := f.setRules(cmd); err != nil {
+		return usagef("%w", err)
+	}
+	display := progress.New(cmd.ErrOrStderr())
+	f.request.Progress, f.request.Warn = display.Update, display.Warn
+	report, err := stats.Measure(cmd.Context(), f.request)
+	display.Close()
+	if err != nil {
+		return err
+	}
+	return f.deliver(cmd, report)
+}
+
+func isConfigName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func (f *statsFlags) check(args []string) error {
+	switch r := &f.request; {
+	case !slices.Contains([]string{"table", "markdown", "md", "json"}, f.format):
+		return fmt.Errorf("--format %q: choose table, markdown or json", f.format)
+	case len(args) > 1 && slices.ContainsFunc(args, isConfigName):
+		return errors.New("give one config, or paths of rollouts, but not both")
+	case f.catalog.Path == "" && (r.Only != "" || r.AllTasks):
+		return errors.New("--only and --all-tasks pick tasks from a catalog; name it with --tasks")
+	case f.train.Path == "" && r.Aliases != "":
+		return errors.New("--aliases decides which datasets count as seen; name the training set with --train")
+	case f.input.GroupSize < 0 || f.input.GroupSize > stats.MaxGroupSize:
+		return fmt.Errorf("--group-size must be from 1 to %d", stats.MaxGroupSize)
+	case r.Workers < 0:
+		return errors.New("--workers must be at least 1")
+	case len(f.keys) == 0:
+		return errors.New("--score-keys: name at least one, such as reward")
+	case math.IsNaN(f.lowest+f.above) || math.IsInf(f.lowest+f.above, 0):
+		return errors.New("--min and --above take a finite number")
+	}
+	for _, key := range f.keys {
+		if key != "reward" && !strings.HasPrefix(key, "rewards.") {
+			return fmt.Errorf("--score-keys: %q names no score; did you mean %q?", key, "rewards."+key)
+		}
+	}
+	return nil
+}
+
+func (f *statsFlags) setInputs(args []string) error {
+	r := &f.request
+	r.Rule, f.train.Fields = stats.DefaultRule(), f.catalog.Fields
+	if f.catalog.Path != "" {
+		r.Tasks = &f.catalog
+	}
+	if f.train.Path != "" {
+		r.Train = &f.train
+	}
+	if isConfigName(args[0]) {
+		config, err := pipeline.LoadConfig(args[0], builtin.Registry())
+		if err != nil {
+			return err
+		}
+		r.UseConfig(config)
+	} else {
+		for _, path := range args {
+			r.Inputs = append(r.Inputs, load.Input{Path: path})
+		}
+	}
+	for i := range r.Inputs {
+		in, given := &r.Inputs[i], f.input
+		in.GroupSize, in.TaskType, in.Rewards = cmp.Or(given.GroupSize, in.GroupSize), cmp.Or(given.TaskType, in.TaskType), cmp.Or(given.Rewards, in.Rewards)
+		in.Fields.Reward, in.Fields.TaskName = cmp.Or(given.Fields.Reward, in.Fields.Reward), cmp.Or(given.Fields.TaskName, in.Fields.TaskName)
+	}
+	return nil
+}
+
+// setRules lays the flags over the config's score rule.
+func (f *statsFlags) setRules(cmd *cobra.Command) (err error) {
+	rule, changed := &f.request.Rule, cmd.Flags().Changed
+	if changed("score-keys") {
+		rule.Keys = f.keys
+	}
+	if changed("min") {
+		rule.Min = f.lowest
+	} else if changed("above") {
+		rule.Min, rule.Exclusive = f.above, true
+	}
+	rule.StreamMin = map[string]float64{}
+	for _, pair := range f.streamMin {
+		stream, text, _ := strings.Cut(pair, "=")
+		lowest, err := strconv.ParseFloat(text, 64)
+		if err != nil || stream == "" || math.IsNaN(lowest) || math.IsInf(lowest, 0) {
+			return fmt.Errorf("--stream-min %q: write it like swe=0.8", pair)
+		}
+		rule.StreamMin[stream] = lowest
+	}
+	if f.request.SamplingDefaults, err = stats.ParseDefaults(f.sampling); err != nil {
+		return fmt.Errorf("--sampling-default: %w", err)
+	}
+	return nil
+}
+
+func (f *statsFlags) deliver(cmd *cobra.Command, report *stats.Report) error {
+	switch {
+	case f.json || f.format == "json":
+		return printJSON(cmd, report)
+	case f.format == "table":
+		return report.Print(cmd.OutOrStdout())
+	}
+	return report.PrintMarkdown(cmd.OutOrStdout())
+}
