@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/card"
+	"github.com/rollsift/rollsift/internal/report"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/load"
@@ -21,7 +22,7 @@ import (
 )
 
 // Commit checks the written rows against the holdout rule once more, adds the
-// card, the index files and the manifest, and swaps the folder into place.
+// card, the index files, the report and the manifest, and swaps the folder into place.
 func (b *Build) Commit(ctx context.Context) (result *Result, err error) {
 	c, err := b.readChoice()
 	if err != nil {
@@ -67,6 +68,9 @@ func (b *Build) assemble(ctx context.Context, f *folder, c choice) error {
 		return err
 	}
 	if err := b.addCard(f); err != nil {
+		return err
+	}
+	if err := b.addReport(ctx, f); err != nil {
 		return err
 	}
 	manifest, err := f.Encode()
@@ -202,6 +206,15 @@ func (b *Build) addCard(f *folder) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return os.WriteFile(f.path(dataset.CardFile), merged, 0o666)
+}
+
+func (b *Build) addReport(ctx context.Context, f *folder) error {
+	var page bytes.Buffer
+	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Title: b.config.Output.Card.Title, Tokenizer: b.env.Tokenizer, Scrub: b.env.Scrub}
+	if err := built.Write(ctx, &page); err != nil {
+		return err
+	}
+	return f.add(dataset.File{Path: dataset.ReportFile, Local: true}, page.Bytes())
 }
 
 // A folder is the dataset while it is assembled.

@@ -92,6 +92,7 @@ func newStage(ctx context.Context, env *pipeline.Env, o options) (pipeline.Stage
 		return nil, &pipeline.OptionError{Option: "template", Cause: err}
 	}
 
+	env.Tokenizer = s.masker
 	made.Tokenizer, made.TokenizerSHA256 = name, m.TokenizerSHA256
 	source := m.Template.Source
 	if made.Template = m.Template.Name; m.ToolTemplate != m.Template {

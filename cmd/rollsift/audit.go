@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/audit"
 	"github.com/rollsift/rollsift/internal/progress"
 	"github.com/rollsift/rollsift/internal/term"
@@ -22,7 +23,7 @@ type auditFlags struct {
 	request                                      audit.Request
 	failOn                                       []string
 	nameColumns, datasetColumns, questionColumns []string
-	draft                                        string
+	draft, html                                  string
 	catalogsOnly, all, json                      bool
 }
 
@@ -54,6 +55,7 @@ A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit co
 	flags.BoolVar(&f.catalogsOnly, "catalogs-only", false, "leave out the rollouts of CONFIG")
 	flags.BoolVar(&r.SkipUnreadable, "skip-unreadable", false, "pass over training records that cannot be read")
 	flags.BoolVar(&f.all, "all", false, "list every finding, not the first few of each kind")
+	flags.StringVar(&f.html, "html", "", "also write the result to this `file` as a web page")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	flags.IntVar(&r.Workers, "workers", 0, "use this many `cores` (default all)")
 	return cmd
@@ -146,6 +148,11 @@ func columnFor(split string, values []string) (column string) {
 }
 
 func (f *auditFlags) deliver(cmd *cobra.Command, report *audit.Report) error {
+	if f.html != "" {
+		if err := atomicfile.Write(f.html, report.WriteHTML); err != nil {
+			return fmt.Errorf("--html: %w", err)
+		}
+	}
 	if f.draft != "" {
 		added, err := audit.DraftAliases(f.draft, report.Aliases)
 		if err != nil {

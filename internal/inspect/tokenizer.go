@@ -52,6 +52,10 @@ func loadTokenizer(ctx context.Context, request Request, manifest *dataset.Manif
 		}
 		return nil, err
 	}
+	fetcher := fetch.Fetcher{Progress: request.Progress, Warn: request.Warn}
+	if template, err := fetcher.All(ctx, options.Template); err == nil {
+		options.Template = template.Path
+	}
 	// Stored ids can be read without the template; only their division into messages needs it.
 	if m.UseTemplate(options.Template) == nil {
 		if masker, err := mask.New(m, options); err == nil {

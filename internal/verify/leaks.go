@@ -80,12 +80,7 @@ func (v *verifier) readSplits(ctx context.Context) (*tasks.Splits, error) {
 	}
 	var catalogs []*tasks.Catalog
 	for _, split := range v.Config.Tasks {
-		local, err := v.fetcher.Catalog(ctx, split.Path)
-		if err != nil {
-			return nil, fmt.Errorf("split %q: %w", split.Name, err)
-		}
-		split.Path = local.Path
-		catalog, err := tasks.Read(split.Name, split.Source)
+		catalog, err := v.fetcher.ReadCatalog(ctx, split.Name, split.Source)
 		if err != nil {
 			return nil, err
 		}
