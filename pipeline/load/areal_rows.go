@@ -93,21 +93,15 @@ func arealConversations(r *rollout.Rollout, rows []*Record, cache *chat.Cache) (
 					threads[later].drafts[j] = d // as the model wrote it, not as the template showed it later
 				}
 			}
-		} else if thread.replies() > 0 {
+		} else if trainedReplies(thread.drafts) > 0 {
 			threads = append(threads, thread)
 		}
 	}
-	if len(threads) == 0 {
-		return nil, nil
-	}
-	// Nothing marks a subagent but a system prompt of its own.
-	main := slices.MaxFunc(threads, func(a, b *chatML) int { return a.replies() - b.replies() }).system()
 	var conversations []*rollout.Conversation
 	for _, thread := range slices.Backward(threads) {
-		c := chat.Assemble(r, thread.drafts, thread.tools)
-		c.Subagent = thread.system() != main
-		conversations = append(conversations, c)
+		conversations = append(conversations, chat.Assemble(r, thread.drafts, thread.tools))
 	}
+	markBySystemPrompt(conversations)
 	return conversations, nil
 }
 
@@ -119,8 +113,6 @@ func (c *chatML) opens(later *chatML) bool {
 		})
 }
 
-func (c *chatML) replies() int { return trainedReplies(c.drafts) }
-
 func trainedReplies(drafts []chat.Draft) int {
 	n := 0
 	for i := range drafts {
@@ -129,11 +121,4 @@ func trainedReplies(drafts []chat.Draft) int {
 		}
 	}
 	return n
-}
-
-func (c *chatML) system() string {
-	if c.drafts[0].Role != rollout.System {
-		return ""
-	}
-	return c.drafts[0].Content
 }

@@ -16,6 +16,9 @@ var infraExceptions = []string{
 	"MemoryLimitExceededError", "AddTestsDirError", "DownloadVerifierDirError", "CancelledError",
 	"VerifierTimeoutError", "RewardFileNotFoundError", "RewardFileEmptyError", "VerifierOutputParseError",
 	"RateLimitError", "BadRequestError", "AuthenticationError",
+	"ApiError", "ApiRateLimitError", "ApiUsageLimitError", "ApiInternalServerError", "ApiOverloadedError", "ApiConnectionClosedError",
+	"ApiResponseStalledError", "UnknownApiError", "ApiProviderResourceNotFoundError", "AgentAuthenticationError",
+	"ModelNotFoundError", "UnsupportedModelParametersError", "NetworkConnectionError",
 }
 
 // noteException records the exception that a Harbor trial ended with, if any.
