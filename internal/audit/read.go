@@ -26,11 +26,11 @@ import (
 func probe(ctx context.Context, input load.Input) error {
 	const patience = 20
 	inputs := []load.Input{input}
-	listing, err := load.List(ctx, inputs, formats())
+	listing, err := load.List(ctx, inputs, load.Formats())
 	if err != nil {
 		return err
 	}
-	reader, seen := load.NewReader(inputs, formats()), 0
+	reader, seen := load.NewReader(inputs, load.Formats()), 0
 	stop, cause := errors.New("stop"), errors.New("found no rollouts in "+input.Path)
 	for _, unit := range listing.Units {
 		_, err := reader.Read(ctx, unit, func(_ int, _ *rollout.Rollout, unreadable error) error {
@@ -67,7 +67,7 @@ type reading struct {
 // read calls visit, concurrently, for each rollout of a side. It fails if an
 // input holds none, or if a record cannot be read and may not be skipped.
 func (a *auditor) read(ctx context.Context, s *side, visit func(*rollout.Rollout, []*rollout.Conversation, Origin)) (*reading, error) {
-	listing, err := load.List(ctx, s.rollouts, formats())
+	listing, err := load.List(ctx, s.rollouts, load.Formats())
 	if err != nil {
 		return nil, fmt.Errorf("split %q: %w", s.name, err)
 	}
@@ -80,7 +80,7 @@ func (a *auditor) read(ctx context.Context, s *side, visit func(*rollout.Rollout
 	group, ctx := errgroup.WithContext(ctx)
 	for range cmp.Or(a.Workers, runtime.GOMAXPROCS(0)) {
 		group.Go(func() (err error) {
-			reader := load.NewReader(s.rollouts, formats())
+			reader := load.NewReader(s.rollouts, load.Formats())
 			for unit := int(next.Add(1)) - 1; unit < len(r.units) && err == nil; unit = int(next.Add(1)) - 1 {
 				r.results[unit], err = reader.Read(ctx, r.units[unit], func(piece int, record *rollout.Rollout, unreadable error) error {
 					origin := Origin{Run: record.Run, Source: record.Source, Record: record.Record, unit: unit, piece: piece}

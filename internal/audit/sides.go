@@ -173,7 +173,7 @@ func (s *side) addBuild(dir string) (bool, error) {
 	}
 	for _, shard := range manifest.Shards() {
 		s.rows[len(s.rollouts)] = shard.Rows
-		s.rollouts = append(s.rollouts, load.Input{Path: filepath.Join(dir, filepath.FromSlash(shard.Path)), Format: rowsFormat})
+		s.rollouts = append(s.rollouts, load.Input{Path: filepath.Join(dir, filepath.FromSlash(shard.Path)), Format: "openai"})
 	}
 	if len(manifest.Shards()) == 0 {
 		return true, fmt.Errorf("split %q: %s has no rows", s.name, dir)

@@ -115,7 +115,7 @@ func chatFacts(f *File, rec *Record) *rollout.Rollout {
 	for name := range top.Get("backing_datasets").Elements() {
 		addBackingDataset(r, name.Text())
 	}
-	addBackingDataset(r, top.Get("backing_dataset").Text())
+	addBackingDataset(r, top.First("backing_dataset", "kaggle_dataset_name", "repo").Text())
 	noteException(r, brief(top.Get("exception_type").Text()))
 	return r
 }
