@@ -3,8 +3,10 @@ package filters
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/rollsift/rollsift/pipeline"
+	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -43,6 +45,9 @@ func newHoldout(ctx context.Context, env *pipeline.Env, o holdoutOptions) (pipel
 		return nil, err
 	}
 	env.Holdout = holdout
+	if gaps := holdoutGaps(holdout, o); len(gaps) > 0 {
+		env.Checks = append(env.Checks, dataset.Check{Stage: "holdout", Summary: strings.Join(gaps, " ")})
+	}
 	return pipeline.StageFunc(func(_ context.Context, r *rollout.Rollout) error {
 		reason, detail := holdout.Check(r.TaskName, r.BackingDatasets)
 		if r.Evaluation && reason != tasks.HeldOutTask {
@@ -53,6 +58,22 @@ func newHoldout(ctx context.Context, env *pipeline.Env, o holdoutOptions) (pipel
 		}
 		return &pipeline.Drop{Reason: reason, Detail: detail}
 	}), nil
+}
+
+// holdoutGaps says what the config exempts from the comparison of backing datasets, so that the card claims no more than was checked.
+func holdoutGaps(holdout *tasks.Holdout, o holdoutOptions) (gaps []string) {
+	if len(holdout.Against()) == 0 {
+		return nil
+	}
+	for _, split := range holdout.Splits().All() {
+		if split.HasNoDatasets() {
+			gaps = append(gaps, fmt.Sprintf("The %s catalog gives no backing datasets (backing_dataset: none), so its tasks' data was not compared.", split.Name))
+		}
+	}
+	if o.Unknown == "keep" {
+		gaps = append(gaps, "Rollouts with no known backing dataset were let through (unknown: keep), and may share data with held-out tasks.")
+	}
+	return gaps
 }
 
 func readHoldoutAliases(ctx context.Context, env *pipeline.Env, path string) (*tasks.Aliases, error) {

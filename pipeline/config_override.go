@@ -89,7 +89,7 @@ func (p *configParser) checkVariables(keys []string) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		aimed := slices.ContainsFunc(slices.Concat(sections, p.config.registry.stageNames()), func(section string) bool {
-			return strings.HasPrefix(name, variableName(section)+"_")
+			return strings.HasPrefix(name+"_", variableName(section)+"_")
 		})
 		if aimed && !slices.Contains(names, name) {
 			p.problems = append(p.problems, linedProblem{Problem: Problem{name, "this variable names no option; " + options.Suggest(name, names)}})
@@ -98,12 +98,9 @@ func (p *configParser) checkVariables(keys []string) {
 }
 
 func (p *configParser) set(key, text, source string) error {
-	value, err := options.Parse([]byte(text))
-	if err != nil || (value.Kind == yaml.MappingNode && value.Style&yaml.FlowStyle == 0) {
-		if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "[") || strings.HasPrefix(trimmed, "{") {
-			return err
-		}
-		value = textNode(text) // A glob or an expression, which is not meant as YAML.
+	value, err := overrideValue(text)
+	if err != nil {
+		return err
 	}
 	path := strings.Split(key, ".")
 	if !slices.Contains(sections, path[0]) {
@@ -119,6 +116,23 @@ func (p *configParser) set(key, text, source string) error {
 	p.markNewNodes(node, source, true)
 	p.markNewNodes(p.root, source, false)
 	return nil
+}
+
+// overrideValue reads text as YAML unless it is a glob, an expression or other text that YAML would alter.
+func overrideValue(text string) (*yaml.Node, error) {
+	trimmed := strings.TrimSpace(text)
+	if trimmed == "" { // An unset shell variable must not switch a check off.
+		return nil, errors.New("the value is empty; write null for the default")
+	}
+	value, err := options.Parse([]byte(text))
+	switch {
+	case trimmed[0] == '[' || trimmed[0] == '{':
+		return value, err
+	case err != nil, value.Kind == yaml.MappingNode:
+	case value.Kind == yaml.SequenceNode, trimmed[0] == '"', trimmed[0] == '\'', value.Value == trimmed:
+		return value, nil
+	}
+	return textNode(text), nil
 }
 
 // descend returns the node under step, turning short forms into long ones on the way.

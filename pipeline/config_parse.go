@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
+
+const maxShardMB = 1_000_000
 
 var sections = []string{"tasks", "rollouts", "stages", "output"}
 
@@ -130,6 +133,12 @@ func (p *configParser) decode() {
 	p.decoder.Decode(node, output, "output")
 	if output.Dir == "" {
 		p.reportf(options.Lookup(node, "dir"), "output.dir is empty; name a folder")
+	}
+	if output.ShardMB > maxShardMB {
+		p.reportf(options.Lookup(node, "shard_mb"), "output.shard_mb counts megabytes, and must be at most %d", maxShardMB)
+	}
+	if rows := output.Validation; rows > 1 && (rows != math.Trunc(rows) || rows > math.MaxInt32) {
+		p.reportf(options.Lookup(node, "validation"), "output.validation must be a number of rows, or a fraction below 1")
 	}
 }
 

@@ -29,6 +29,12 @@ func TestConfigFaults(t *testing.T) {
 		bomb:                     "past the limit of 200000 values",
 		"rollouts: &a [*a]":      "past the limit",
 
+		"rollouts: a\nstages:\n- where: ! (n_turns > 3)":     "sft.yaml:3: YAML takes a leading !",
+		"rollouts: a\ntasks: {test: !env TEST}":              "sft.yaml:2: YAML takes a leading !",
+		"rollouts: a\ntasks: {<<: heldout}":                  "sft.yaml:2: << merges a mapping",
+		"tasks:\n  a:\u00a0b\n  c: d":                        "sft.yaml:2: not valid YAML: a no-break space",
+		"rollouts: a\noutput: {shard_mb: 1e300}":             "sft.yaml:2: output.shard_mb counts megabytes",
+		"rollouts: a\noutput: {validation: 2.5}":             "sft.yaml:2: output.validation must be a number of rows",
 		"rollouts: a\nrollouts: b":                           `sft.yaml:2: "rollouts" is already set on line 1`,
 		"rollouts: https://example.org/a":                    "sft.yaml:1: \"https://example.org/a\" is a URL",
 		"rollouts: [{format: openenv}]":                      "sft.yaml:1: rollouts entry 1 needs a path",
@@ -91,6 +97,27 @@ func TestOverrideFaultsNameTheirSource(t *testing.T) {
 		`--set stages.solved.mim: stage "solved" has no option "mim"; did you mean "min"?`,
 		`--set stages.select.seed: the config does not list stage "select"`,
 	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestOverridesLoseNoText(t *testing.T) {
+	for _, text := range []string{"Run #3", "#1", "! (a)", "!a", "&b c", "a: b", "*/c"} {
+		config, err := pipeline.ParseConfig("sft.yaml", []byte("rollouts: a"), builtin.Registry(), pipeline.Override{Key: "output.card.title", Value: text})
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got := config.Output.Card.Title; got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestOverridesThatWouldDropACheckUnseenAreRefused(t *testing.T) {
+	t.Setenv("ROLLSIFT_TASKS", "{test: t.csv}")
+	_, err := pipeline.ParseConfig("sft.yaml", []byte("rollouts: a"), builtin.Registry(), pipeline.Override{Key: "holdout.aliases"})
+	for _, want := range []string{"ROLLSIFT_TASKS: this variable names no option", "--set stages.holdout.aliases: the value is empty"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}

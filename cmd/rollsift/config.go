@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,9 @@ func (f *configFlags) load(cmd *cobra.Command, args []string) (*pipeline.Config,
 
 func (f *configFlags) overrides(cmd *cobra.Command) (overrides []pipeline.Override, err error) {
 	add := func(key, value string) { overrides = append(overrides, pipeline.Override{Key: key, Value: value}) }
+	if cmd.Flags().Changed("runs") && (len(f.runs) == 0 || slices.Contains(f.runs, "")) {
+		return nil, usagef("--runs has an empty name; list folders, as in --runs a,b")
+	}
 	if len(f.runs) > 0 && len(f.rollouts) != 1 {
 		return nil, usagef("--runs names folders inside --rollouts, so give --rollouts once")
 	}

@@ -5,16 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/textfile"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
-func extension(file string) string {
-	file = strings.ToLower(file)
-	return path.Ext(strings.TrimSuffix(strings.TrimSuffix(file, ".gz"), ".zst"))
-}
-
 func neededByReaders(file string) bool {
-	return path.Base(file) == "reward.txt" || slices.Contains([]string{".json", ".jsonl", ".ndjson", ".traj", ".parquet"}, extension(file))
+	return path.Base(file) == "reward.txt" || slices.Contains([]string{".json", ".jsonl", ".ndjson", ".traj", ".parquet"}, textfile.Ext(file))
 }
 
 // neededByCatalog leaves out the data files inside Harbor tasks, which can run to gigabytes.
@@ -25,5 +21,5 @@ func neededByCatalog(file string) bool {
 	insideTask := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
 		return folder == "environment" || folder == "tests" || folder == "solution"
 	})
-	return !insideTask && slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}, extension(file))
+	return !insideTask && slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}, textfile.Ext(file))
 }

@@ -8,12 +8,17 @@ import (
 	"iter"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// maxNodes is far above what any config needs, and stops an alias bomb at once.
-const maxNodes = 200_000
+// These are far above what any config needs, and stop an alias bomb at once.
+const (
+	maxAliasedValues = 200_000
+	maxAliasedBytes  = 8 << 20
+	maxDepth         = 100
+)
 
 // A ParseError is a fault in the YAML itself.
 type ParseError struct {
@@ -30,32 +35,57 @@ func Parse(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}, nil
 	} else if err != nil {
-		return nil, syntaxError(err)
+		return nil, syntaxError(text, err)
 	}
 	if err := decoder.Decode(&extra); err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntaxError(err)
+		return nil, syntaxError(text, err)
 	} else if err == nil && !IsNull(extra.Content[0]) {
 		return nil, &ParseError{extra.Line, "a second YAML document starts here; a config is one document, so remove the ---"}
 	}
-	budget := maxNodes
-	return expand(document.Content[0], &budget, 0)
+	var e expander
+	for line := range bytes.Lines(text) {
+		e.lines = append(e.lines, bytes.Runes(line))
+	}
+	return e.expand(document.Content[0], 0, false)
 }
 
 var yamlErrorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?((?s).*)$`)
 
-func syntaxError(err error) error {
+func syntaxError(text []byte, err error) error {
+	if at := bytes.Index(text, []byte(":\u00a0")); at >= 0 {
+		return &ParseError{1 + bytes.Count(text[:at], []byte("\n")), "not valid YAML: a no-break space follows the colon; type a plain space"}
+	}
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
+	if strings.Contains(parts[2], "exceeded max depth") {
+		return tooDeep(max(line, 1))
+	}
 	return &ParseError{max(line, 1), "not valid YAML: " + parts[2] + "; indent with spaces, and quote values that hold : # or start with * or {"}
 }
 
-func expand(node *yaml.Node, budget *int, depth int) (*yaml.Node, error) {
-	const maxDepth = 100
-	if *budget--; *budget < 0 || depth > maxDepth {
-		return nil, &ParseError{node.Line, fmt.Sprintf("with its aliases expanded, the YAML is past the limit of %d values or %d levels", maxNodes, maxDepth)}
+func tooDeep(line int) error {
+	return &ParseError{line, fmt.Sprintf("the YAML is nested past the limit of %d levels", maxDepth)}
+}
+
+// An expander counts what aliases add to the text.
+type expander struct {
+	lines         [][]rune
+	values, bytes int
+}
+
+func (e *expander) expand(node *yaml.Node, depth int, aliased bool) (*yaml.Node, error) {
+	if aliased {
+		e.values, e.bytes = e.values+1, e.bytes+len(node.Value)
 	}
-	if node.Kind == yaml.AliasNode {
-		return expand(node.Alias, budget, depth+1)
+	switch {
+	case e.values > maxAliasedValues || e.bytes > maxAliasedBytes:
+		return nil, &ParseError{node.Line, fmt.Sprintf("the YAML's aliases expand past the limit of %d values or %d MiB", maxAliasedValues, maxAliasedBytes>>20)}
+	case depth > maxDepth:
+		return nil, tooDeep(node.Line)
+	case node.Kind == yaml.AliasNode:
+		return e.expand(node.Alias, depth+1, true)
+	case e.hasLocalTag(node):
+		return nil, &ParseError{node.Line, "YAML takes a leading ! for a tag and drops it, and tags such as !include are not supported; put the value in quotes"}
 	}
 	out := *node
 	if out.ShortTag() == "!!timestamp" { // Dates stay as typed.
@@ -64,7 +94,7 @@ func expand(node *yaml.Node, budget *int, depth int) (*yaml.Node, error) {
 	out.Content = make([]*yaml.Node, len(node.Content))
 	for i, child := range node.Content {
 		var err error
-		if out.Content[i], err = expand(child, budget, depth+1); err != nil {
+		if out.Content[i], err = e.expand(child, depth+1, aliased); err != nil {
 			return nil, err
 		}
 	}
@@ -72,6 +102,15 @@ func expand(node *yaml.Node, budget *int, depth int) (*yaml.Node, error) {
 		return &out, mergeKeys(&out)
 	}
 	return &out, nil
+}
+
+// hasLocalTag looks at the text too, since the ! of `! (a && b)` leaves no trace in the node.
+func (e *expander) hasLocalTag(node *yaml.Node) bool {
+	if node.Style != 0 || node.Kind != yaml.ScalarNode {
+		return !strings.HasPrefix(node.ShortTag(), "!!")
+	}
+	line, column := node.Line-1, node.Column-1
+	return line >= 0 && line < len(e.lines) && column >= 0 && column < len(e.lines[line]) && e.lines[line][column] == '!'
 }
 
 func mergeKeys(node *yaml.Node) error {
@@ -88,6 +127,9 @@ func mergeKeys(node *yaml.Node) error {
 		own, lines[key.Value] = append(own, key, value), key.Line
 	}
 	for _, source := range merged {
+		if source.Kind != yaml.MappingNode {
+			return &ParseError{source.Line, "<< merges a mapping, as in `<<: *name`"}
+		}
 		for key, value := range Pairs(source) {
 			if _, seen := lines[key.Value]; !seen {
 				own, lines[key.Value] = append(own, key, value), key.Line

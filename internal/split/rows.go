@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/table"
 	"github.com/rollsift/rollsift/pipeline/tasks"
@@ -65,9 +63,9 @@ func jsonLine(row string) (string, error) {
 
 // onlyName reports whether no other column of row could be taken for the task's name.
 func onlyName(row string) bool {
-	for name := range gjson.Parse(row).ForEach {
+	for name := range pyjson.Members(row) {
 		for _, column := range (tasks.Source{}).NameColumns() {
-			if table.Fold(name.Str) == table.Fold(column) {
+			if table.Fold(name) == table.Fold(column) {
 				return false
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/table"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -120,8 +120,8 @@ func (p *Plan) rows() (rows []string, ext string, err error) {
 }
 
 func cells(row string) (names, values []string) {
-	for name, value := range gjson.Parse(row).ForEach {
-		names, values = append(names, name.Str), append(values, value.Str)
+	for name, value := range pyjson.Members(row) {
+		names, values = append(names, name), append(values, jsonval.Value(value).Text())
 	}
 	return names, values
 }

@@ -79,8 +79,13 @@ func printLeakage(w io.Writer, m *dataset.Manifest) {
 	}
 	for _, split := range m.Leakage.Splits {
 		meaning := "are fair to score on"
-		if split.Split == tasks.Train {
+		switch isTrain := split.Split == tasks.Train; {
+		case isTrain && split.Tasks == 1:
+			meaning = "passes holdout"
+		case isTrain:
 			meaning = "pass holdout"
+		case split.Tasks == 1:
+			meaning = "is fair to score on"
 		}
 		fmt.Fprintf(w, "%s: %s of %s %s\n", tasks.IndexFile(split.Split), term.Count(split.Listed), term.Plural(split.Tasks, "task"), meaning)
 	}

@@ -27,19 +27,31 @@ func Find(dir string) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	dir = followLinks(dir)
+	dir = followLinks(dir, maxHops)
 	return Target{Dir: dir, Side: filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+".rollsift")}, nil
 }
 
+// maxHops bounds a chain of links to what does not exist, and so ends a loop.
+const maxHops = 8
+
 // followLinks resolves as much of an absolute path as exists.
-func followLinks(path string) string {
+func followLinks(path string, hops int) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(followLinks(parent), filepath.Base(path))
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
 	}
-	return path
+	parent = followLinks(parent, hops)
+	// A link may lead to a folder that is yet to be made.
+	if destination, err := os.Readlink(path); err == nil && hops > 0 {
+		if !filepath.IsAbs(destination) {
+			destination = filepath.Join(parent, destination)
+		}
+		return followLinks(destination, hops-1)
+	}
+	return filepath.Join(parent, filepath.Base(path))
 }
 
 func (t Target) next() string     { return filepath.Join(t.Side, "next") }
@@ -65,7 +77,7 @@ func (t Target) Check() (*dataset.Manifest, error) {
 			return nil, err
 		}
 	}
-	if wd, err := os.Getwd(); isMountPoint(t.Dir) || (err == nil && followLinks(wd) == t.Dir) {
+	if wd, err := os.Getwd(); isMountPoint(t.Dir) || (err == nil && followLinks(wd, 0) == t.Dir) {
 		return nil, fmt.Errorf("%s is a mount point or the working directory, so it cannot be replaced whole; write to a folder inside it, such as %s",
 			t.Dir, filepath.Join(t.Dir, "sft"))
 	}
@@ -77,10 +89,11 @@ func (t Target) Recover() error {
 	if _, err := os.Lstat(t.previous()); err != nil {
 		return nil //nolint:nilerr // Nothing was set aside.
 	}
-	if _, err := os.Lstat(t.Dir); errors.Is(err, fs.ErrNotExist) {
+	// A job script may have made the folder again, empty. Remove fails on any other.
+	if err := os.Remove(t.Dir); err == nil || errors.Is(err, fs.ErrNotExist) {
 		return os.Rename(t.previous(), t.Dir)
 	}
-	return os.RemoveAll(t.previous())
+	return removeTree(t.previous())
 }
 
 // Stage returns an empty folder in which to assemble the new dataset.
@@ -92,7 +105,18 @@ func (t Target) Stage() (string, error) {
 }
 
 // Discard removes the staged folder.
-func (t Target) Discard() error { return os.RemoveAll(t.next()) }
+func (t Target) Discard() error { return removeTree(t.next()) }
+
+// removeTree also removes the old copies of folders that their owner made read-only.
+func removeTree(root string) error {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error { // RemoveAll reports what matters.
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(root)
+}
 
 // Commit puts the staged folder in place of the output.
 func (t Target) Commit() error {

@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,6 +50,42 @@ func TestRecoverMendsACrashBetweenTwoRenames(t *testing.T) {
 	}
 	if m, err := target.Check(); m == nil || err != nil {
 		t.Errorf("got %v, %v", m, err)
+	}
+}
+
+func TestRecoverPrefersTheOldOutputToAnEmptyFolder(t *testing.T) {
+	root := corpustest.Folder(t, map[string]string{".out.rollsift/previous/notes.txt": "theirs"})
+	target := find(t, filepath.Join(root, "out"))
+	if err := errors.Join(os.Mkdir(target.Dir, 0o777), target.Recover()); err != nil {
+		t.Fatal(err)
+	}
+	if files := corpustest.Hashes(t, target.Dir); files["notes.txt"] == "" {
+		t.Errorf("the folder holds %v", files)
+	}
+}
+
+func TestFindFollowsALinkToAFolderNotYetMade(t *testing.T) {
+	root := find(t, t.TempDir()).Dir
+	if err := errors.Join(os.Symlink("scratch/sft", filepath.Join(root, "out")), os.Symlink("loop", filepath.Join(root, "loop"))); err != nil {
+		t.Skipf("needs symbolic links: %v", err)
+	}
+	if got, want := find(t, filepath.Join(root, "out")).Dir, filepath.Join(root, "scratch", "sft"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if _, err := find(t, filepath.Join(root, "loop")).Check(); err == nil {
+		t.Error("a loop was accepted")
+	}
+}
+
+func TestAReadOnlyFolderOfTheUsersDoesNotStopACommit(t *testing.T) {
+	target := find(t, corpustest.Folder(t, map[string]string{"out/manifest.json": manifest, "out/kept/notes.txt": "theirs"})+"/out")
+	staged, err := target.Stage()
+	if err := errors.Join(err, os.Chmod(filepath.Join(target.Dir, "kept"), 0o555)); err != nil {
+		t.Fatal(err)
+	}
+	corpustest.Write(t, staged, map[string]string{"manifest.json": manifest})
+	if err := target.Commit(); err != nil || corpustest.Hashes(t, target.Dir)["kept/notes.txt"] == "" {
+		t.Errorf("the user's file is gone, or the commit failed: %v", err)
 	}
 }
 

@@ -37,11 +37,7 @@ func Files(path string) ([]string, error) {
 	case err == nil:
 		files, err = folderShards(path)
 	case strings.ContainsAny(path, "*?[{"):
-		files, err = doublestar.FilepathGlob(path, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
-		files = slices.DeleteFunc(files, isHidden)
-		if err == nil && len(files) == 0 {
-			err = fmt.Errorf("no file matches this pattern: %w", os.ErrNotExist)
-		}
+		files, err = globShards(path)
 	}
 	if err == nil {
 		slices.SortFunc(files, natural.Compare)
@@ -49,6 +45,30 @@ func Files(path string) ([]string, error) {
 	}
 	if err != nil {
 		return nil, fileError(path, err)
+	}
+	return files, nil
+}
+
+func globShards(pattern string) (files []string, err error) {
+	// The part that exists is taken as it is, since a folder's name can hold brackets.
+	base, rest := filepath.Clean(pattern), ""
+	for _, err := os.Stat(base); err != nil && filepath.Dir(base) != base; _, err = os.Stat(base) {
+		base, rest = filepath.Dir(base), filepath.Join(filepath.Base(base), rest)
+	}
+	matches, err := doublestar.Glob(os.DirFS(base), filepath.ToSlash(rest), doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return nil, err
+	}
+	for _, match := range slices.DeleteFunc(matches, isHidden) {
+		path := filepath.Join(base, match)
+		if info, err := os.Stat(path); err != nil || !info.IsDir() { // a broken link fails when it is read
+			files = append(files, path)
+		} else if filepath.Base(rest) != "**" && !strings.Contains(filepath.ToSlash(rest), "**/*") {
+			return nil, fmt.Errorf("the pattern matches the folder %s, whose tasks would not be read; name one folder, or match files alone", path)
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("no file matches this pattern: %w", os.ErrNotExist)
 	}
 	return files, nil
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
 )
@@ -99,7 +97,7 @@ func readDocument(file string, opts Options, emit emitter) error {
 	if err := checkJSON(text, Row{File: file}); err != nil {
 		return err
 	}
-	rows, err := documentRows(gjson.ParseBytes(bytes.TrimSpace(text)), opts.Keys)
+	rows, err := documentRows(string(bytes.TrimSpace(text)), opts.Keys)
 	if err != nil {
 		return fileError(file, err)
 	}
@@ -111,49 +109,46 @@ func readDocument(file string, opts Options, emit emitter) error {
 	return nil
 }
 
-func documentRows(doc gjson.Result, keys []string) ([]string, error) {
-	var rows []string
-	if doc.IsArray() {
-		for _, item := range doc.ForEach {
-			rows = append(rows, item.Raw)
-		}
-		return rows, nil
+func documentRows(doc string, keys []string) ([]string, error) {
+	if pyjson.KindOf(doc) == pyjson.Array {
+		return slices.Collect(pyjson.Elements(doc)), nil
 	}
-	if !doc.IsObject() {
-		return []string{doc.Raw}, nil
+	if pyjson.KindOf(doc) != pyjson.Object {
+		return []string{doc}, nil
 	}
 	var (
 		lists, keyed []string
-		list         gjson.Result
+		list         string
 		allObjects   = true
 	)
-	for key, value := range doc.ForEach {
-		allObjects = allObjects && value.IsObject()
-		if value.IsArray() {
-			lists, list = append(lists, key.Str), value
+	for key, value := range pyjson.Members(doc) {
+		allObjects = allObjects && pyjson.KindOf(value) == pyjson.Object
+		if pyjson.KindOf(value) == pyjson.Array {
+			lists, list = append(lists, key), value
 		}
-		if named(key.Str, keys) {
-			keyed = append(keyed, key.Str)
+		if named(key, keys) {
+			keyed = append(keyed, key)
 		}
 	}
 	switch {
 	case len(lists) == 1 && slices.Contains(wrappers, lists[0]):
 		return documentRows(list, keys)
 	case keys == nil && !allObjects:
-		return []string{doc.Raw}, nil
+		return []string{doc}, nil
 	case len(keyed) > 0:
 		return nil, fmt.Errorf(`the file is one object with the key %q, not a list of rows; write [{…}, {…}] (in pandas, orient="records")`, keyed[0])
 	case len(lists) > 0:
 		return nil, fmt.Errorf("cannot tell whether the keys %.80q name rows or lists of rows; save the one list that you mean, as [{…}, {…}]", strings.Join(lists, ", "))
 	}
-	for key, value := range doc.ForEach {
-		members := `,"value":` + value.Raw + "}"
-		if value.IsObject() {
-			if members = strings.TrimSpace(value.Raw[1:]); members != "}" {
+	var rows []string
+	for key, value := range pyjson.Members(doc) {
+		members := `,"value":` + value + "}"
+		if pyjson.KindOf(value) == pyjson.Object {
+			if members = strings.TrimSpace(value[1:]); members != "}" {
 				members = "," + members
 			}
 		}
-		rows = append(rows, fmt.Sprintf(`{%q:%s%s`, KeyColumn, key.Raw, members))
+		rows = append(rows, fmt.Sprintf(`{%q:%s%s`, KeyColumn, pyjson.Quote(key), members))
 	}
 	return rows, nil
 }

@@ -105,7 +105,7 @@ func (c *Catalog) read() (err error) {
 	if c.Source.Path == "" {
 		return errors.New("no path is given for its catalog")
 	}
-	if c.hasNoDatasets() && c.Source.Fields.BackingDataset != "" {
+	if c.HasNoDatasets() && c.Source.Fields.BackingDataset != "" {
 		return errors.New("backing_dataset: none contradicts fields.backing_dataset; remove one")
 	}
 	if c.HarborDir, err = harborDir(c.Source.Path); err != nil {
@@ -162,7 +162,8 @@ func (c *Catalog) checkShards() error {
 	return err
 }
 
-func (c *Catalog) hasNoDatasets() bool { return isNone(c.Source.BackingDataset) }
+// HasNoDatasets reports whether the catalog's source says None.
+func (c *Catalog) HasNoDatasets() bool { return isNone(c.Source.BackingDataset) }
 
 func isNone(value string) bool { return strings.EqualFold(strings.TrimSpace(value), None) }
 

@@ -33,6 +33,36 @@ func summary(c *Catalog) string {
 	return strings.Join(parts, " ")
 }
 
+func TestQuestionIsWhatPythonWouldRead(t *testing.T) {
+	for row, want := range map[string]string{
+		`{"name":"a","question":"old","question":"new"}`:                                                     "new",
+		`{"name":"a","prompt":[{"s":NaN,"role":"system","content":"x"},{"role":"user","content":"why"}]}`:    "why",
+		`{"name":"a","prompt":[{"role":"user","content":[{"type":"text","text":"a\nb"},{"type":"image"}]}]}`: "a\nb",
+	} {
+		if got := must(Read("test", Source{Path: saveFiles(t, "a.jsonl", row)}))(t).Tasks[0].Question; got != want {
+			t.Errorf("%s: got %q, want %q", row, got, want)
+		}
+	}
+}
+
+func TestGlobsLeaveNothingOut(t *testing.T) {
+	dir := filepath.Dir(saveFiles(t, "run [1]/a.csv", "name\na", "run [1]/b.csv", "name\nb", "run [1]/c/c.csv", "name\nc"))
+	for pattern, want := range map[string]string{"*.csv": "a= b=", "**/*.csv": "a= b= c=", "**": "a= b= c="} {
+		if got := summary(must(Read("test", Source{Path: filepath.Join(dir, pattern)}))(t)); got != want {
+			t.Errorf("%s: got %q, want %q", pattern, got, want)
+		}
+	}
+	if _, err := Read("test", Source{Path: filepath.Join(dir, "*")}); err == nil || !strings.Contains(err.Error(), "matches the folder") {
+		t.Errorf("a matched folder: got %v", err)
+	}
+	if err := os.Symlink("gone", filepath.Join(dir, "d.csv")); err != nil {
+		t.Skipf("needs symbolic links: %v", err)
+	}
+	if _, err := Read("test", Source{Path: filepath.Join(dir, "*.csv")}); err == nil || !strings.Contains(err.Error(), "d.csv") {
+		t.Errorf("a broken link: got %v", err)
+	}
+}
+
 func TestColumnsAreUnderstood(t *testing.T) {
 	for _, c := range []struct {
 		file, content string
@@ -52,6 +82,13 @@ func TestColumnsAreUnderstood(t *testing.T) {
 		{"a.jsonl", `{"task_id":"a","metadata":{"name":"x","repo":"o/a"}}`, Source{}, "a=o/a"},
 		{"a.jsonl", `{"slug":"a","info":"{\"on\":\"o/a\"}"}`, Source{Fields: Fields{Name: "slug", BackingDataset: "info.on"}}, "a=o/a"},
 		{"a.jsonl", `{"name":"a","inputs":[{"id":"o/a"},{"id":"o/b"}]}`, Source{Fields: Fields{BackingDataset: "inputs.#.id"}}, "a=o/a+o/b"},
+		{"a.jsonl", `{"s":NaN,"name":"a","t":-Infinity,"repo":[NaN,"o/a"],"metadata":"{\"s\": NaN, \"kaggle\": \"o/b\"}"}`, Source{}, "a=o/b+o/a"},
+		{"a.jsonl", `{"name":"a","inputs":[{"s":NaN,"id":"o/a"},{"id":"o/b"}]}`, Source{Fields: Fields{BackingDataset: "inputs.#.id"}}, "a=o/a+o/b"},
+		{"a.json", `[{"s":NaN,"name":"a"},{"s":[Infinity],"name":"b"}]`, Source{}, "a= b="},
+		{"a.json", `{"a":NaN,"b":1,"c":Infinity,"d":1}`, Source{}, "a= b= c= d="},
+		{"a.json", `{"mean":NaN,"tasks":["a","b"]}`, Source{}, "a= b="},
+		{"a.tsv", "name\trepo\na\t[NaN, \"o/a\"]\n", Source{}, "a=o/a"},
+		{"a.jsonl", `{"name":"a","repo":"o/a","repo":"o/b"}`, Source{}, "a=o/b+o/a"},
 		{"a.csv", "name,任务\nx,a\n", Source{Fields: Fields{Name: "任务"}, BackingDataset: "Logs"}, "a=logs"},
 		{"a.csv", "name,repo\nb2,o/a\nB3,o/a\nb10,o/a\n", Source{Sort: true, BackingDataset: None}, "B3= b10= b2="},
 	} {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/table"
 )
 
@@ -154,7 +155,7 @@ func (c *columns) name(rec record) (string, error) {
 		return "", fmt.Errorf("the task's name is in %q here but in another column above; use one column throughout", first.name)
 	case name == "":
 		return "", fmt.Errorf("the task has no name in the column %q; fill it in or remove the row", first.name)
-	case first.value.IsObject() || first.value.IsArray():
+	case first.value.Kind() >= pyjson.Array:
 		return "", fmt.Errorf("%.60q in the column %q is not a task's name; name the right column in fields.name", name, first.name)
 	case isGarbled(name):
 		return "", fmt.Errorf("the name %.60q in the column %q has line breaks, control or lost characters, and would match no rollout; mend it, or name the right column in fields.name", name, first.name)

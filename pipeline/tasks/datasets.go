@@ -11,8 +11,8 @@ import (
 var (
 	// knownSite is the address of a site that names things owner/name, up to the owner.
 	knownSite = regexp.MustCompile(`^(?:(?:[a-z+]+://)?(?:[^/@]+@)?(?:www\.)?(?:kaggle\.com|github\.com|huggingface\.co|hf\.co|bitbucket\.org|codeberg\.org)[/:]|(?:hf|kaggle|github):(?://)?)(datasets/|competitions/|c/)?`)
-	// otherSite is any other web or Git address, up to its path.
-	otherSite = regexp.MustCompile(`^(?:(?:git\+)?(?:https?|ssh|git)://(?:[^/@]+@)?(?:www\.)?([^/]+)/?|git@([^/:]+):|(gitlab\.com)/)`)
+	// otherSite is any other web or Git address, up to its path. A common ending marks a host that has no scheme.
+	otherSite = regexp.MustCompile(`^(?:(?:git\+)?(?:https?|ssh|git)://(?:[^/@]+@)?(?:www\.)?([^/]+)/?|git@([^/:]+):|(?:www\.)?([a-z0-9.-]+\.(?:com|org|net|edu|gov|io))/)`)
 	// sweBenchID is owner__name-1234.
 	sweBenchID = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9.-]*)__([\w.-]+)-\d+$`)
 )
@@ -51,7 +51,7 @@ func normalizeOnce(s string) string {
 	} else if m := otherSite.FindStringSubmatch(s); m != nil {
 		// A path of one part, such as /data, says too little without its host.
 		if s = s[len(m[0]):]; !strings.Contains(s, "/") {
-			s = m[1] + m[2] + "/" + s
+			s = m[1] + m[2] + m[3] + "/" + s
 		}
 	}
 	return strings.TrimSuffix(s, ".git")

@@ -3,6 +3,7 @@ package tasks
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // The reasons for which Holdout.Check refuses a task.
@@ -84,6 +85,13 @@ func (h *Holdout) Check(name string, found []string) (reason, detail string) {
 			return HeldOutTask, fmt.Sprintf("%q is task %d of the held-out split %s", match.Task().Name, match.Index, match.Catalog.Name)
 		}
 	}
+	// Harnesses lower a name's case to make it a container's. Only a catalog can say that it is another task.
+	if len(matches) == 0 {
+		if alike := h.splits.lowered.find(strings.ToLower(name)); len(alike) > 0 {
+			return HeldOutTask, fmt.Sprintf("it differs only by case from %q, task %d of the held-out split %s; if it is another task, list it in tasks.train",
+				alike[0].Task().Name, alike[0].Index, alike[0].Catalog.Name)
+		}
+	}
 	datasets := backingDatasets(matches, found)
 	for _, dataset := range datasets {
 		held, leaks := h.backs[h.rule.Aliases.root(dataset)]
@@ -101,7 +109,7 @@ func (h *Holdout) Check(name string, found []string) (reason, detail string) {
 		return "", ""
 	case len(matches) == 0:
 		return UnknownBackingDataset, fmt.Sprintf("no catalog lists %q and its rollout names no backing dataset; add it to tasks.train, or give the rollouts a backing_dataset", name)
-	case matches[0].Catalog.hasNoDatasets():
+	case matches[0].Catalog.HasNoDatasets():
 		return "", ""
 	}
 	return UnknownBackingDataset, fmt.Sprintf("the train catalog gives %q no backing dataset; fill it in, or name its column in fields.backing_dataset", name)

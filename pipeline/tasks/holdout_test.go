@@ -15,7 +15,8 @@ func TestNormalize(t *testing.T) {
 		"titanic":          {"https://www.kaggle.com/c/titanic/data", "kaggle.com/competitions/titanic"},
 		"c/tool":           {"https://github.com/c/tool"},
 		"datasets/gdp":     {"https://github.com/datasets/gdp"},
-		"example.org/data": {"http://www.example.org/data/", "example.org/data"},
+		"example.org/data": {"http://www.example.org/data/", "example.org/data", "www.example.org/data"},
+		"records/12":       {"https://zenodo.org/records/12", "zenodo.org/records/12"},
 		"s3://one/data":    {"s3://one/data"},
 		"café/x":           {"Cafe\u0301/x"},
 	} {
@@ -77,6 +78,7 @@ func TestCheck(t *testing.T) {
 		{Rule{}, "new", "o/new", "", ""},
 		{Rule{}, "org/t", "", HeldOutTask, `"t" is task 0 of the held-out split test`},
 		{Rule{Against: []string{"eval"}}, "both", "", HeldOutTask, ""},
+		{Rule{}, "org/T", "o/new", HeldOutTask, `differs only by case from "t"`},
 		{Rule{}, "on-eval", "", HeldOutBackingDataset, `"o/e" also backs the eval task "e"`},
 		{Rule{}, "on-test", "", HeldOutBackingDataset, ""},
 		{Rule{Against: []string{"eval"}}, "on-test", "", "", ""},

@@ -6,23 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
 )
 
 // quotedItem is a string in a list as Python, NumPy or R prints it.
 var quotedItem = regexp.MustCompile(`'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"`)
 
 // items returns the entries of a cell that holds one value or a list of them.
-func items(value gjson.Result) ([]string, error) {
-	if value.IsObject() {
-		return nil, fmt.Errorf("holds the object %.60q where a name or a list of names belongs", value.Raw)
+func items(value jsonval.Value) ([]string, error) {
+	if value.Kind() == pyjson.Object {
+		return nil, fmt.Errorf("holds the object %.60q where a name or a list of names belongs", value)
 	}
-	if !value.IsArray() {
+	if value.Kind() != pyjson.Array {
 		return listInText(text(value))
 	}
 	var all []string
-	for _, item := range value.ForEach {
-		if item.Type == gjson.String {
+	for item := range value.Elements() {
+		if item.Kind() == pyjson.String {
 			all = append(all, text(item))
 			continue
 		}
@@ -46,15 +47,15 @@ func listInText(s string) ([]string, error) {
 	}
 	closing := "])}"[bracket]
 	switch {
-	case gjson.Valid(s):
-		return items(gjson.Parse(s))
+	case pyjson.Validate(s) == nil:
+		return items(jsonval.Value(s))
 	case !strings.Contains(s, string(closing)):
 		return nil, fmt.Errorf("holds the list %.60q, which is never closed; if the file was cut short, copy it again", s)
 	case s[len(s)-1] != closing: // a name such as "[old] sales"
 		return separated(s), nil
 	}
 	inner := s[1 : len(s)-1]
-	if !strings.ContainsAny(inner, `'"`) {
+	if !strings.ContainsAny(inner, `'"[{`) {
 		return separated(inner), nil
 	}
 	if strings.Trim(quotedItem.ReplaceAllString(inner, ""), ", \n") != "" {
@@ -81,7 +82,7 @@ func separated(s string) []string {
 }
 
 // fileHashes reads a map from name to hash, or a list of hashes in the order of files.
-func fileHashes(value gjson.Result, files []string) ([]FileHash, error) {
+func fileHashes(value jsonval.Value, files []string) ([]FileHash, error) {
 	var hashes []FileHash
 	add := func(name, hash string) {
 		if hash = strings.ToLower(hash[strings.IndexByte(hash, ':')+1:]); !isPlaceholder(hash) {

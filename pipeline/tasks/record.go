@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/table"
 )
 
@@ -21,12 +21,12 @@ type record struct {
 
 type cell struct {
 	name, folded string
-	value        gjson.Result
+	value        jsonval.Value
 	nested       bool // under metadata
 }
 
 func newRecord(object []byte, place string) record {
-	rec := record{place: place, cells: cellsOf(gjson.ParseBytes(object))}
+	rec := record{place: place, cells: cellsOf(jsonval.Value(object))}
 	for _, parent := range rec.cells {
 		if parent.folded == "metadata" {
 			for _, c := range cellsOf(parent.value) {
@@ -38,17 +38,22 @@ func newRecord(object []byte, place string) record {
 	return rec
 }
 
-// cellsOf returns the members of an object, or of one kept as JSON text in a string.
-func cellsOf(object gjson.Result) []cell {
-	if object.Type == gjson.String && strings.HasPrefix(object.Str, "{") && gjson.Valid(object.Str) {
-		object = gjson.Parse(object.Str)
-	}
-	if !object.IsObject() {
+// cellsOf returns the members of an object, or of one kept as JSON text in a
+// string. Of two equal keys the last comes first, since Python would take that
+// one. The other stays, as it may name a backing dataset too.
+func cellsOf(object jsonval.Value) []cell {
+	if object = object.Unwrap(); object.Kind() != pyjson.Object {
 		return nil
 	}
-	cells := make([]cell, 0, 8)
-	for key, value := range object.ForEach {
-		cells = append(cells, cell{name: key.Str, folded: table.Fold(key.Str), value: value})
+	cells, first := make([]cell, 0, 8), map[string]int{}
+	for key, value := range pyjson.Members(string(object)) {
+		c := cell{name: key, folded: table.Fold(key), value: jsonval.Value(value)}
+		if i, repeated := first[key]; repeated {
+			c, cells[i] = cells[i], c
+		} else {
+			first[key] = len(cells)
+		}
+		cells = append(cells, c)
 	}
 	return cells
 }
@@ -80,9 +85,9 @@ func lookup(cells []cell, path string) []cell {
 	}
 	if first, rest, dotted := strings.Cut(path, "."); dotted && alike == nil {
 		for _, parent := range lookup(cells, first) {
-			if !parent.value.IsArray() {
-				alike = append(alike, lookup(cellsOf(parent.value), rest)...)
-			} else if value := parent.value.Get(rest); value.Exists() {
+			if inner := parent.value.Unwrap(); inner.Kind() != pyjson.Array {
+				alike = append(alike, lookup(cellsOf(inner), rest)...)
+			} else if value := inner.Path(rest); value != "" {
 				alike = append(alike, cell{name: path, value: value})
 			}
 		}
@@ -105,16 +110,18 @@ func (r record) columnNames() []string {
 }
 
 // text gives a value as it was typed, so that 007 and 1e3 stay what they are.
-func text(value gjson.Result) string {
-	switch {
-	case len(value.Str) > 3 && strings.HasPrefix(value.Str, `="`) && strings.HasSuffix(value.Str, `"`): // keeps a spreadsheet from making 007 a number
-		return trim(value.Str[2 : len(value.Str)-1])
-	case value.Type == gjson.String:
-		return trim(value.Str)
-	case value.Type == gjson.Null, value.Raw == "NaN":
+func text(value jsonval.Value) string {
+	if value.IsNull() || value == "NaN" {
 		return ""
 	}
-	return value.Raw
+	if value.Kind() != pyjson.String {
+		return strings.Clone(string(value))
+	}
+	s := value.Text()
+	if len(s) > 3 && strings.HasPrefix(s, `="`) && strings.HasSuffix(s, `"`) { // keeps a spreadsheet from making 007 a number
+		s = s[2 : len(s)-1]
+	}
+	return trim(s)
 }
 
 func firstText(cells []cell) string {
@@ -128,12 +135,23 @@ func firstText(cells []cell) string {
 
 // question is the first cell's text, or what the user says in it if it is a list of messages.
 func question(cells []cell) string {
-	if len(cells) == 0 || !cells[0].value.IsArray() {
+	if len(cells) == 0 || cells[0].value.Kind() != pyjson.Array {
 		return firstText(cells)
 	}
 	var said []string
-	for _, content := range cells[0].value.Get(`#(role=="user")#.content`).ForEach {
-		said = append(said, text(content))
+	for message := range cells[0].value.Elements() {
+		if !message.Get("role").Is("user") {
+			continue
+		}
+		content := message.Get("content")
+		if content.Kind() != pyjson.Array {
+			said = append(said, text(content))
+		}
+		for part := range content.Elements() {
+			if words := text(part.Get("text")); words != "" {
+				said = append(said, words)
+			}
+		}
 	}
 	return cmp.Or(strings.Join(said, "\n\n"), firstText(cells))
 }

@@ -32,9 +32,17 @@ func CheckSplitName(name string) error {
 // Splits joins task names to the catalogs that list them. It is safe for concurrent use.
 type Splits struct {
 	catalogs []*Catalog
+	names    nameIndex
+	// lowered has the held-out tasks by their names in lower case.
+	lowered nameIndex
+}
+
+type nameIndex struct {
 	byName   map[string][]Match // by the name as listed
 	bySuffix map[string][]Match // by that name without one or more of its prefixes
 }
+
+func newNameIndex() nameIndex { return nameIndex{map[string][]Match{}, map[string][]Match{}} }
 
 // A Match is a task in a catalog.
 type Match struct {
@@ -48,7 +56,7 @@ func (m Match) Task() *Task { return &m.Catalog.Tasks[m.Index] }
 // NewSplits indexes catalogs, which may be none. It refuses a held-out task
 // with no backing dataset, unless its source says None.
 func NewSplits(catalogs ...*Catalog) (*Splits, error) {
-	s := &Splits{byName: map[string][]Match{}, bySuffix: map[string][]Match{}}
+	s := &Splits{names: newNameIndex(), lowered: newNameIndex()}
 	var errs []error
 	for _, c := range catalogs {
 		errs = append(errs, CheckSplitName(c.Name))
@@ -73,7 +81,7 @@ func (c *Catalog) CheckBacked() error {
 	}
 	var bare []Task
 	for _, task := range c.Tasks {
-		if len(task.BackingDatasets) == 0 && !c.hasNoDatasets() {
+		if len(task.BackingDatasets) == 0 && !c.HasNoDatasets() {
 			bare = append(bare, task)
 		}
 	}
@@ -104,10 +112,17 @@ func (s *Splits) add(c *Catalog) {
 }
 
 func (s *Splits) index(name string, match Match) {
+	s.names.add(name, match)
+	if match.Catalog.Name != Train {
+		s.lowered.add(strings.ToLower(name), match)
+	}
+}
+
+func (x nameIndex) add(name string, match Match) {
 	forms := nameForms(name)
-	s.byName[forms[0]] = append(s.byName[forms[0]], match)
+	x.byName[forms[0]] = append(x.byName[forms[0]], match)
 	for _, suffix := range forms[1:] {
-		s.bySuffix[suffix] = append(s.bySuffix[suffix], match)
+		x.bySuffix[suffix] = append(x.bySuffix[suffix], match)
 	}
 }
 
@@ -135,13 +150,15 @@ func (s *Splits) HeldOut() []*Catalog {
 // Find returns the tasks that name may stand for, exact matches first. A name
 // with an org/ or alias:: prefix also matches the bare name, on either side;
 // two different prefixes never match.
-func (s *Splits) Find(name string) []Match {
+func (s *Splits) Find(name string) []Match { return s.names.find(name) }
+
+func (x nameIndex) find(name string) []Match {
 	forms := nameForms(name)
 	var matches []Match
 	for _, form := range forms {
-		matches = append(matches, s.byName[form]...)
+		matches = append(matches, x.byName[form]...)
 	}
-	return append(matches, s.bySuffix[forms[0]]...)
+	return append(matches, x.bySuffix[forms[0]]...)
 }
 
 // BackingDatasets returns, normalized, the catalogs' backing datasets for the
