@@ -72,7 +72,11 @@ func subtitle(m *dataset.Manifest) string {
 func notices(m *dataset.Manifest) []Notice {
 	all := []Notice{{Caution, "Leakage was not checked: the config holds out no split."}}
 	if m.Leakage.Checked {
-		all[0] = Notice{Good, "No row has a held-out task, or shares a backing dataset with a task of " + strings.Join(m.Leakage.Against, " or ") + "."}
+		all[0] = Notice{Good, "No row has a held-out task, or shares a known backing dataset with a task of " + strings.Join(m.Leakage.Against, " or ") + "."}
+	}
+	var holdout struct{ Unknown string }
+	if _, err := stored.StageOptions(m, "holdout", &holdout); err == nil && m.Leakage.Checked && holdout.Unknown == "keep" {
+		all = append(all, Notice{Caution, "Rollouts with no known backing dataset were let through, as holdout.unknown asks."})
 	}
 	if len(m.Funnel) > 0 && m.Funnel[0].Dropped > 0 {
 		all = append(all, Notice{Caution, term.Plural(m.Funnel[0].Dropped, "record") + " could not be read."})

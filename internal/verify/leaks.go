@@ -132,7 +132,7 @@ func (v *verifier) againstClause() string {
 	for _, split := range v.leaks.holdout.Against() {
 		names = append(names, split.Name)
 	}
-	return " or shares a backing dataset with " + strings.Join(names, " or ")
+	return " or shares a known backing dataset with " + strings.Join(names, " or ")
 }
 
 func (s *scan) checkHoldout(row *dataset.Row) {

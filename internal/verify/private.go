@@ -32,36 +32,32 @@ func (v *verifier) prepareSecrets() error {
 		}
 	}
 	var err error
-	v.scanner, err = secrets.New(options)
+	if v.credentials, err = secrets.New(secrets.Options{Patterns: options.Patterns, Allow: rule.Allow}); err == nil {
+		v.scanner, err = secrets.New(options)
+	}
 	return err
 }
 
-// checkPublishedText looks at the card and the manifest. Rows are checked as they are read.
+// checkPublishedText looks at the card and the manifest. Other checks report one that cannot be read.
 func (v *verifier) checkPublishedText() {
-	var rule secretsRule
-	_, _ = stored.StageOptions(v.manifest, "secrets", &rule) // These have been decoded once already.
-	// A card may well give its author's address, so only credentials count here.
-	credentials, err := secrets.New(secrets.Options{Allow: rule.Allow})
-	if err != nil {
-		credentials = v.scanner
-	}
-	for _, name := range []string{dataset.CardFile, dataset.ManifestFile} {
-		text, _ := v.read(name) // Other checks report a file that cannot be read.
-		for _, secret := range credentials.Find(string(text)) {
-			v.faultf(Secrets, "%s holds a secret (%s)", name, secret.Kind)
-		}
-		if name != dataset.CardFile {
-			var manifest any
-			_ = json.Unmarshal(text, &manifest) // It has been decoded once already.
-			v.checkPathsIn("", manifest)
-			continue
-		}
-		for _, local := range v.localPaths() {
-			if found, _ := regexp.Match("(^|[\\s\"'`(=])"+regexp.QuoteMeta(local)+`($|[^\w-])`, text); found {
-				v.faultf(Paths, "%s names %s", name, local)
-			}
+	card, manifest := v.checkText(dataset.CardFile), v.checkText(dataset.ManifestFile)
+	for _, local := range v.localPaths() {
+		if found, _ := regexp.Match("(^|[\\s\"'`(=])"+regexp.QuoteMeta(local)+`($|[^\w-])`, card); found {
+			v.faultf(Paths, "%s names %s", dataset.CardFile, local)
 		}
 	}
+	var tree any
+	if json.Unmarshal(manifest, &tree) == nil {
+		v.checkPathsIn("", tree)
+	}
+}
+
+func (v *verifier) checkText(name string) []byte {
+	text, _ := v.read(name)
+	for _, secret := range v.credentials.Find(string(text)) {
+		v.faultf(Secrets, "%s holds a secret (%s)", name, secret.Kind)
+	}
+	return text
 }
 
 // localPaths are the ones known to be of this machine: a card may rightly name paths in the agent's sandbox.

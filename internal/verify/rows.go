@@ -38,6 +38,7 @@ type scan struct {
 	next, end    int64
 	task         string
 	scannedTools []string
+	undecoded    bool
 }
 
 // checkRows reads every row. It returns nil if some could not be read.
@@ -52,7 +53,9 @@ func (v *verifier) checkRows(ctx context.Context) *totals {
 
 	sum := &totals{datasets: map[string]bool{}}
 	for _, s := range scans {
-		v.addFaults(s.found)
+		if v.addFaults(s.found); s.undecoded {
+			v.skip("some messages cannot be decoded", Secrets, Overlap)
+		}
 		whole = whole && s.found[Schema] == nil
 		sum.Rows += s.Rows
 		sum.Tokens += s.Tokens
@@ -117,11 +120,11 @@ func (s *scan) run(ctx context.Context) {
 }
 
 func (s *scan) rowFaultf(check, format string, args ...any) {
-	s.found.faultf(check, "%s, row %d (task %.80q): %s", s.shard.Path, s.next, s.task, fmt.Sprintf(format, args...))
+	s.found.faultf(check, "%s, row %d (task %.80q): %s", s.shard.Path, s.next, s.scanner.Scrub(s.task), fmt.Sprintf(format, args...))
 }
 
 func (s *scan) check(row *dataset.Row) {
-	s.task = s.scanner.Scrub(row.TaskName)
+	s.task = row.TaskName
 	s.Rows++
 	s.Tokens += row.Tokens
 	s.TrainableTokens += row.TrainableTokens
@@ -137,6 +140,7 @@ func (s *scan) check(row *dataset.Row) {
 	c, err := stored.Conversation(row)
 	if err != nil {
 		s.rowFaultf(Messages, "%v", err)
+		s.undecoded = true
 		return
 	}
 	if fault := turnsFault(row, c); fault != "" {

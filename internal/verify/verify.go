@@ -152,9 +152,10 @@ type verifier struct {
 	dir      string
 	manifest *dataset.Manifest
 	// intact holds the listed files that are as the build wrote them.
-	intact  map[string]bool
-	scanner *secrets.Scanner
-	fetcher fetch.Fetcher
+	intact map[string]bool
+	// credentials leaves out the build's rules for addresses and home folders, which a card may rightly give.
+	scanner, credentials *secrets.Scanner
+	fetcher              fetch.Fetcher
 	// leaks is nil when the catalogs are not at hand.
 	leaks *leakCheck
 	notes []string
