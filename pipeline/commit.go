@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/card"
+	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/internal/report"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
@@ -210,7 +211,12 @@ func (b *Build) addCard(f *folder) error {
 
 func (b *Build) addReport(ctx context.Context, f *folder) error {
 	var page bytes.Buffer
-	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Title: b.config.Output.Card.Title, Tokenizer: b.env.Tokenizer, Scrub: b.env.Scrub}
+	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Title: b.config.Output.Card.Title, Scrub: b.env.Scrub}
+	for _, stage := range b.stages {
+		if tokenize, ok := stage.each.(interface{ Masker() *mask.Masker }); ok && tokenize.Masker() != nil {
+			built.Tokenizer = tokenize.Masker()
+		}
+	}
 	if err := built.Write(ctx, &page); err != nil {
 		return err
 	}

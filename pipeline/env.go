@@ -22,12 +22,6 @@ type Env struct {
 	Holdout *tasks.Holdout
 	// Tokenization is set by the tokenize stage, and decides the token columns.
 	Tokenization *dataset.Tokenization
-	// Tokenizer, if the tokenize stage sets it, lets the report show rows token by token.
-	// Encode also returns how many tokens come up to the end of each message.
-	Tokenizer interface {
-		Encode(c *rollout.Conversation) (tokens *rollout.Tokens, messageEnds []int, err error)
-		Decode(ids []int32) string
-	}
 	// ScoreKeys and MinScore are set by the solved stage, and decide the reward column.
 	ScoreKeys []string
 	MinScore  float64

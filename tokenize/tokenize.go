@@ -92,7 +92,6 @@ func newStage(ctx context.Context, env *pipeline.Env, o options) (pipeline.Stage
 		return nil, &pipeline.OptionError{Option: "template", Cause: err}
 	}
 
-	env.Tokenizer = s.masker
 	made.Tokenizer, made.TokenizerSHA256 = name, m.TokenizerSHA256
 	source := m.Template.Source
 	if made.Template = m.Template.Name; m.ToolTemplate != m.Template {
@@ -113,6 +112,9 @@ func newStage(ctx context.Context, env *pipeline.Env, o options) (pipeline.Stage
 	}
 	return s, nil
 }
+
+// Masker lets the build's report show rows token by token. It may be nil.
+func (s *stage) Masker() *mask.Masker { return s.masker }
 
 var hubName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*(@\S+)?$`)
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/audit"
 	"github.com/rollsift/rollsift/internal/progress"
 	"github.com/rollsift/rollsift/internal/term"
@@ -148,10 +147,8 @@ func columnFor(split string, values []string) (column string) {
 }
 
 func (f *auditFlags) deliver(cmd *cobra.Command, report *audit.Report) error {
-	if f.html != "" {
-		if err := atomicfile.Write(f.html, report.WriteHTML); err != nil {
-			return fmt.Errorf("--html: %w", err)
-		}
+	if err := writePage(f.html, report.WriteHTML); err != nil {
+		return err
 	}
 	if f.draft != "" {
 		added, err := audit.DraftAliases(f.draft, report.Aliases)

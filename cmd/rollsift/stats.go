@@ -28,7 +28,7 @@ type statsFlags struct {
 	catalog, train            tasks.Source
 	keys, streamMin, sampling []string
 	lowest, above             float64
-	format                    string
+	format, html              string
 	json                      bool
 }
 
@@ -49,6 +49,7 @@ A CONFIG (.yaml) gives its rollouts and its score rule, and lets --tasks and --t
 	}
 	flags, r := cmd.Flags(), &f.request
 	flags.StringVar(&f.format, "format", "table", "print a table, markdown or json")
+	flags.StringVar(&f.html, "html", "", "also write the result to this `file` as a web page")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	flags.StringSliceVar(&f.keys, "score-keys", stats.DefaultRule().Keys, "take the score from the first of these `keys`")
 	flags.Float64Var(&f.lowest, "min", stats.DefaultRule().Min, "count a `score` of at least this as solved")
@@ -184,6 +185,9 @@ func (f *statsFlags) setRules(cmd *cobra.Command) (err error) {
 }
 
 func (f *statsFlags) deliver(cmd *cobra.Command, report *stats.Report) error {
+	if err := writePage(f.html, report.WriteHTML); err != nil {
+		return err
+	}
 	switch {
 	case f.json || f.format == "json":
 		return printJSON(cmd, report)

@@ -50,8 +50,7 @@ func (b Build) Write(ctx context.Context, w io.Writer) error {
 	return page.Write(w)
 }
 
-// Number is a cell that holds a count.
-func Number[N int | int64](n N) Cell { return Cell{Text: term.Count(n)} }
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func share(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
 
@@ -88,7 +87,7 @@ func figures(m *dataset.Manifest) []Figure {
 	c := m.Counts
 	all := []Figure{
 		{"Rollouts read", term.Count(c.Rollouts), "in " + term.Plural(len(m.Runs), "run")},
-		{"Rollouts kept", term.Count(c.Kept), Percent(share(c.Kept, c.Rollouts)) + " of those read"},
+		{"Rollouts kept", term.Count(c.Kept), percent(share(c.Kept, c.Rollouts)) + " of those read"},
 		{"Rows", term.Count(c.Rows), "one per conversation"},
 	}
 	if !m.Schema.Counts {
@@ -96,7 +95,7 @@ func figures(m *dataset.Manifest) []Figure {
 	}
 	return append(all,
 		Figure{"Tokens", term.Count(c.Tokens), term.Count(c.LongestRow) + " in the longest row"},
-		Figure{"Trained tokens", term.Count(c.TrainableTokens), Percent(share(c.TrainableTokens, c.Tokens)) + " of all tokens"})
+		Figure{"Trained tokens", term.Count(c.TrainableTokens), percent(share(c.TrainableTokens, c.Tokens)) + " of all tokens"})
 }
 
 func funnel(m *dataset.Manifest) *Section {
@@ -124,19 +123,20 @@ func (b Build) lengths(ctx context.Context) (*Section, error) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		tokens.Add(row.Tokens)
-		trained.Add(100 * row.TrainableTokens / max(row.Tokens, 1))
+		tokens.Add(row.Tokens, 1)
+		trained.Add(100*row.TrainableTokens/max(row.Tokens, 1), 1)
 	}
 	return &Section{ID: "tokens", Title: "Tokens", Histograms: []Histogram{tokens, trained}}, nil
 }
 
 func solveRates(m *dataset.Manifest) *Section {
 	table := &Table{Columns: []Column{{Name: "Run"}, {Name: "Rollouts", Numeric: true}, {Name: "Graded", Numeric: true}, {Name: "Solved", Numeric: true}, {Name: "Kept", Numeric: true}}}
-	table.Columns = append(table.Columns, RateColumns()...)
+	table.Columns = append(table.Columns, Column{Name: "Rate", Numeric: true}, Column{Name: "95% interval", Numeric: true}, Column{Name: "0 to 100%", Chart: true})
 	for _, run := range m.Runs {
 		rate := []Cell{{Text: "not graded", Tone: Quiet}, {}, {}}
 		if run.Graded > 0 {
-			rate = RateCells(wilson(run.Solved, run.Rollouts))
+			r := wilson(run.Solved, run.Rollouts)
+			rate = []Cell{{Text: percent(r.Value)}, {Text: fmt.Sprintf("%.1f–%s", 100*r.Low, percent(r.High)), Tone: Quiet}, {Range: &r}}
 		}
 		table.Rows = append(table.Rows, append([]Cell{{Text: run.Run}, Number(run.Rollouts), Number(run.Graded), Number(run.Solved), Number(run.Kept)}, rate...))
 	}

@@ -28,11 +28,17 @@ func NewHistogram(title, unit, counted string, highest int64) Histogram {
 			width += width / 4
 		}
 	}
-	return Histogram{title, unit, counted, width, make([]int64, max(1, (highest+width-1)/width))}
+	bins := (highest + width - 1) / width
+	if width == 1 { // Each value has a bin of its own.
+		bins = max(highest, 0) + 1
+	}
+	return Histogram{title, unit, counted, width, make([]int64, bins)}
 }
 
-// Add counts a value.
-func (h Histogram) Add(value int64) { h.counts[max(0, min(value/h.width, int64(len(h.counts)-1)))]++ }
+// Add counts a value some number of times.
+func (h Histogram) Add(value, times int64) {
+	h.counts[max(0, min(value/h.width, int64(len(h.counts)-1)))] += times
+}
 
 // A Bin is a bar with its place in a chart that is 1 wide and 1 high.
 type Bin struct {
@@ -52,9 +58,13 @@ func (h Histogram) Bins() (bins []Bin) {
 			continue
 		}
 		height, from := max(0.006, (chartBottom-chartTop)*float64(count)/tallest), int64(i)*h.width
+		values := term.Count(from)
+		if h.width > 1 {
+			values += " to " + term.Count(from+h.width)
+		}
 		bins = append(bins, Bin{
 			Count: count, Label: compact(count),
-			Hint: fmt.Sprintf("%s to %s%s: %s", term.Count(from), term.Count(from+h.width), h.Unit, term.Plural(count, h.Counted)),
+			Hint: fmt.Sprintf("%s%s: %s", values, h.Unit, term.Plural(count, h.Counted)),
 			X:    step * (float64(i) + 0.06), Middle: step * (float64(i) + 0.5), Width: step * 0.88, Y: chartBottom - height, Height: height,
 		})
 	}
@@ -69,6 +79,12 @@ type Tick struct {
 
 // Ticks lays out the axis.
 func (h Histogram) Ticks() (ticks []Tick) {
+	if h.width == 1 {
+		for i := range h.counts {
+			ticks = append(ticks, Tick{(float64(i) + 0.5) / float64(len(h.counts)), strconv.Itoa(i) + h.Unit})
+		}
+		return ticks
+	}
 	every := 5
 	if len(h.counts) <= 12 {
 		every = 2

@@ -1,7 +1,7 @@
 // Package report writes results as one HTML file that needs no network and no script.
 package report
 
-import "fmt"
+import "github.com/rollsift/rollsift/internal/term"
 
 // A Page is what a report shows. All its text may come from users' files.
 type Page struct {
@@ -41,8 +41,9 @@ type Section struct {
 	Histograms      []Histogram
 	Findings        []Finding
 	// Unlisted counts findings that the caller has left out.
-	Unlisted int
-	Samples  []Sample
+	Unlisted  int
+	Samples   []Sample
+	Footnotes []string
 }
 
 // A Table has a cell in each row for each of its columns.
@@ -68,24 +69,14 @@ type Cell struct {
 	Range  *Range
 }
 
+// Number is a cell that holds a count.
+func Number[N int | int64](n N) Cell { return Cell{Text: term.Count(n)} }
+
 // A Bar draws two shares of 1 end to end: what stays, and what is lost.
 type Bar struct{ Kept, Lost float64 }
 
 // A Range draws an estimate between 0 and 1 with its interval.
 type Range struct{ Low, Value, High float64 }
-
-// RateCells shows an estimate as a number, an interval and a chart.
-func RateCells(r Range) []Cell {
-	return []Cell{{Text: Percent(r.Value)}, {Text: fmt.Sprintf("%.1f–%s", 100*r.Low, Percent(r.High)), Tone: Quiet}, {Range: &r}}
-}
-
-// RateColumns are the headings of RateCells.
-func RateColumns() []Column {
-	return []Column{{Name: "Rate", Numeric: true}, {Name: "95% interval", Numeric: true}, {Name: "0 to 100%", Chart: true}}
-}
-
-// Percent formats a share of 1.
-func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 // A Finding sets two things side by side.
 type Finding struct {

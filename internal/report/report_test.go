@@ -127,7 +127,7 @@ func TestSecretsNeverAppear(t *testing.T) {
 func TestHistogram(t *testing.T) {
 	h := report.NewHistogram("", "", "row", 1000)
 	for _, value := range []int64{0, 49, 50, 999, 1000} {
-		h.Add(value)
+		h.Add(value, 1)
 	}
 	var got []string
 	for _, bin := range h.Bins() {

@@ -1,0 +1,2 @@
+// Package browser opens the reports in Chromium. Its tests need the interop tag.
+package browser
