@@ -71,6 +71,20 @@ func lower(b byte) byte {
 	return b
 }
 
+// skipGap returns the end of a short run of the given bytes, and of escaped line ends and tabs.
+func skipGap(text string, from int, bytes string) int {
+	const longest = 80
+	end := from
+	for end < min(len(text), from+longest) {
+		escape := end > from && text[end-1] == '\\' && strings.IndexByte("nrt", text[end]) >= 0
+		if !escape && strings.IndexByte(bytes, text[end]) < 0 {
+			break
+		}
+		end++
+	}
+	return end
+}
+
 // startsWord reports whether a token can start at this position. An escape that
 // ends in a letter or digit parts words too: \n, \u0020, \x20, %20 and a terminal's colour.
 func startsWord(text string, at int) bool {

@@ -74,7 +74,10 @@ func credentialRules() []rule {
 	addAnyCase("wandb", shape{alnum | underscore, 40, 128, digit}.assigned, "wandb_api_key")
 	add("jwt", jwt, "eyJ")
 	add(privateKeyKind, privateKey, "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")
+	add("github", tokenAsUser, "://")
 	add("url_password", urlPassword, "://", `:\/\/`)
+	add("url_password", base64Password, "://")
+	add("netrc", netrcPassword, "machine ")
 	return rules
 }
 
@@ -116,13 +119,39 @@ func (s shape) prefixed(text string, at, after int) (start, end int) {
 // assigned matches a key that is known only by the name before it, as in a
 // shell, INI, YAML, JSON, XML or Python assignment.
 func (s shape) assigned(text string, _, after int) (start, end int) {
-	const longestGap = 40
-	gap := text[after:min(len(text), after+longestGap)]
-	start = after + len(gap) - len(strings.TrimLeft(gap, " \t\"'`\\]:=>,|"))
-	if start == after {
+	const punctuation = " \t\r\n\"'`\\]:=>,|"
+	if start = skipGap(text, after, punctuation); start == after {
 		return 0, 0
 	}
-	return start, s.at(text, start)
+	// A list of variables has "value" in between, and typed Python "str".
+	if word := letter.skip(text, start, len("default")); oneOf(text[start:word], "value", "default", "str") {
+		if next := skipGap(text, word, punctuation); next > word {
+			start = next
+		}
+	}
+	if end = s.at(text, start); end == 0 && s.chars.has('/') {
+		end = s.withEscapedSlashes(text, start)
+	}
+	return start, end
+}
+
+// withEscapedSlashes is at for a value out of JSON that writes a slash as \/.
+func (s shape) withEscapedSlashes(text string, from int) int {
+	end, length := from, 0
+	for end < len(text) && length <= s.most {
+		next := end
+		for next < min(len(text)-1, end+8) && text[next] == '\\' {
+			next++
+		}
+		if !s.chars.has(text[next]) || (next > end && text[next] != '/') {
+			break
+		}
+		end, length = next+1, length+1
+	}
+	if s.at(strings.ReplaceAll(text[from:end], `\`, ""), 0) == 0 {
+		return 0
+	}
+	return end
 }
 
 // awsSecretAfterID matches the unnamed secret that follows a key's id in a CSV file or an argument list.
@@ -170,7 +199,7 @@ func jwt(text string, at, _ int) (start, end int) {
 		return 0, 0
 	}
 	header := urlSafe.skip(text, at, longestPart)
-	if !strings.HasPrefix(text[header:], ".eyJ") || strings.HasPrefix(text[header:], sampleClaims) {
+	if !strings.HasPrefix(text[header:], ".ey") || strings.HasPrefix(text[header:], sampleClaims) {
 		return 0, 0
 	}
 	claims := urlSafe.skip(text, header+1, longestPart)
@@ -178,63 +207,6 @@ func jwt(text string, at, _ int) (start, end int) {
 		return 0, 0
 	}
 	return at, shape{urlSafe, 16, longestPart, 0}.at(text, claims+1)
-}
-
-// urlPassword matches the password in scheme://user:password@host.
-func urlPassword(text string, _, after int) (start, end int) {
-	const longest = 512
-	colon, sign := -1, -1
-	for i := after; i < min(len(text), after+longest); i++ {
-		c := text[i]
-		// A careless password has # ? or , in it, but a host and port cannot be told from one with a slash.
-		if c <= ' ' || strings.IndexByte("/\\\"'`<>", c) >= 0 || (colon < 0 && (c == '?' || c == '#')) {
-			break
-		}
-		if c == ':' && colon < 0 {
-			colon = i
-		} else if c == '@' {
-			sign = i
-		}
-	}
-	if colon < 0 || sign < colon || sign+1 == len(text) || text[sign+1] <= ' ' {
-		return 0, 0
-	}
-	user, password := text[after:colon], text[colon+1:sign]
-	if port := digit.skip(text, colon+1, 5); port > colon+1 && strings.IndexByte("?#,", text[port]) >= 0 {
-		return 0, 0
-	}
-	if password == user || stockPassword(password) {
-		return 0, 0
-	}
-	return colon + 1, sign
-}
-
-// stockPassword reports whether a password is a variable, a mask or a word from a manual.
-func stockPassword(password string) bool {
-	if len(password) < 4 || strings.Trim(password, "*xX.…") == "" || madeUp(password) {
-		return true
-	}
-	switch first, last := password[0], password[len(password)-1]; {
-	case strings.IndexByte("{[(", first) >= 0 && strings.IndexByte("}])", last) >= 0,
-		strings.Contains(password, "${"), strings.HasPrefix(password, "$("), strings.HasPrefix(password, "%("), strings.HasPrefix(password, "#{"),
-		first == '%' && last == '%',
-		first == '$' && (alnum|underscore).skip(password, 1, len(password)) == len(password) && !alnum.allIn(password):
-		return true
-	}
-	if (letter|dash|underscore).skip(password, 0, len(password)) == len(password) {
-		for _, word := range [...]string{"password", "passwd", "pass", "pwd", "secret", "token", "key"} {
-			if n := len(password) - len(word); n >= 0 && strings.EqualFold(password[n:], word) && stockOwner(password[:n]) {
-				return true
-			}
-		}
-	}
-	return oneOf(password, "changeme", "postgres", "mysql", "root", "admin", "guest", "test", "user", "x-oauth-basic")
-}
-
-// stockOwner reports whether what stands before a word such as "password" is as generic as it.
-func stockOwner(owner string) bool {
-	return !lowercase.allIn(owner) ||
-		oneOf(strings.TrimRight(owner, "-_"), "my", "your", "the", "some", "db", "user", "test", "api", "access", "proxy", "mysecret")
 }
 
 func oneOf(text string, words ...string) bool {

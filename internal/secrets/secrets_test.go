@@ -72,6 +72,9 @@ func TestWhatOnlyLooksLikeASecretIsClean(t *testing.T) {
 		"-----BEGIN PUBLIC KEY-----\n" + strings.Repeat("aB3d", 16) + "\n-----END PUBLIC KEY-----",
 		`{"key": "` + strings.Repeat("0a1b", 8) + `"}`, "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxMjM0NTY3ODkwIn0." + strings.Repeat("aB3", 14),
 		strings.Repeat("aB3", 20) + "-hf_" + strings.Repeat("aB3", 12), "someone@corp.io in /home/someone",
+		"docker://ubuntu:22.04@sha256:" + strings.Repeat("0a1b", 16), "http://host:8080/Users/jo3@corp.io", "http://host:PORT/a1@b",
+		"the machine learning login page password reset", "machine example.com login me password secret", "machine a.io login me password <token>",
+		"machine a.io login me password", "KAGGLE_KEY\nvalue: none",
 	} {
 		if found := s.Find(text); found != nil {
 			t.Errorf("%q: false alarm %v", text, found)

@@ -70,5 +70,16 @@ func Fakes(seed uint64) []Fake {
 	add("private_key", pem(""), base64, 64)
 	add("url_password", "postgres://app:§@db.internal:5432/main", alnum, 14)
 	add("url_password", "redis://:§@cache", alnum, 14)
+	add("url_password", "mongodb://app:aB3/§@db.internal/main", alnum, 14)
+	add("github", "https://§@github.com/a/b.git", hex, 40)
+	add("github", "https://§:x-oauth-basic@github.com/a/b.git", hex, 40)
+	add("netrc", "machine api.wandb.ai\n  login user\n  password §\n", hex, 40)
+	add("netrc", "machine pypi.corp.io password § login jo", alnum, 12)
+	add("kaggle", "- name: KAGGLE_KEY\n  value: §", hex, 32)
+	add("aws", `{"name": "AWS_SECRET_ACCESS_KEY", "value": "§"}`, base64, 40)
+	add("aws", "{'AWS_SECRET_ACCESS_KEY':\n    '§'}", base64, 40)
+	add("aws", `aws_secret_access_key: str = "§"`, base64, 40)
+	add("aws", `{"SecretAccessKey":"aB3\/§"}`, alnum, 36)
+	add("jwt", "eyJ"+random(alnum, 33)+".eyA"+random(alnum, 70)+".§", urlSafe, 43)
 	return fakes
 }
