@@ -116,33 +116,6 @@ func (c *chatML) awaitsResult() bool {
 // trimLine takes off the one newline that a template puts on each side of a value.
 func trimLine(text string) string { return strings.TrimSuffix(strings.TrimPrefix(text, "\n"), "\n") }
 
-// chatMLToolBlocks match what the Hermes and the XML-call templates say around the tools.
-var chatMLToolBlocks = []*regexp.Regexp{
-	regexp.MustCompile(`(?s)^# Tools\n\nYou may call one or more functions.{0,200}?<tools>\n(.*?)\n</tools>\n\nFor each function call.*?\n</tool_call>`),
-	regexp.MustCompile(`(?s)^# Tools\n\nYou have access to the following functions:\s*<tools>\n(.*?)\n</tools>\n\nIf you choose to call.*?</IMPORTANT>`),
-}
-
-// cutChatMLTools takes the tool definitions, and the template's words about them, out of a system message.
-func cutChatMLTools(system string, cache *chat.Cache) (rest string, tools []string, err error) {
-	if !strings.Contains(system, "<tools>\n") {
-		return system, nil, nil
-	}
-	start := max(strings.LastIndex(system, "# Tools\n\nYou may call"), strings.Index(system, "# Tools\n\nYou have access"), 0)
-	for _, block := range chatMLToolBlocks {
-		match := block.FindStringSubmatch(system[start:])
-		if match == nil {
-			continue
-		}
-		list := "[" + strings.ReplaceAll(match[1], "\n", ",") + "]"
-		if pyjson.Validate(list) != nil {
-			break
-		}
-		tools, err = cache.Tools(jsonval.Value(list))
-		return strings.TrimSuffix(system[:start], "\n\n") + strings.TrimPrefix(system[start+len(match[0]):], "\n\n"), tools, err
-	}
-	return "", nil, errors.New("its tool definitions are not JSON in a block of a known template, and cannot be recovered")
-}
-
 func (c *chatML) addReply(body string, trained bool) {
 	const opener, closer = "<tool_call>", "</tool_call>"
 	// The tags are the template's own, so taking them off is no repair.
@@ -196,22 +169,6 @@ func (c *chatML) addCall(d *chat.Draft, call string) bool {
 	}
 	d.AddCall("", name, jsonval.Value("{"+strings.Join(members, ",")+"}"))
 	return true
-}
-
-var pythonConstants = map[string]string{"True": "true", "False": "false", "None": "null"}
-
-// typedParameter turns a value's text into JSON. Only the schema can tell the number 1 from the string.
-func typedParameter(text string, schema jsonval.Object) string {
-	kinds := string(schema.First("type", "anyOf", "oneOf"))
-	value := trimBlank(text)
-	if constant, known := pythonConstants[value]; known {
-		value = constant
-	}
-	isText := kinds == "" || (strings.Contains(kinds, `"string"`) && !strings.Contains(kinds, `"array"`) && !strings.Contains(kinds, `"object"`))
-	if isText || pyjson.Validate(value) != nil {
-		return pyjson.Quote(text)
-	}
-	return value
 }
 
 // chatMLUnfinished reports whether a completion stops in mid-reply, or on a call that does not submit.

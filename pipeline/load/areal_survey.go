@@ -61,11 +61,12 @@ func linkArena(files []*Candidate) {
 			dumps[c.Run] = append(dumps[c.Run], c)
 		}
 	}
+	served := map[string][]string{} // the runs that each folder of shards is joined to
 	for run, runDumps := range dumps {
 		side := shardsIn(run)
 		for folder, folderShards := range shards {
 			if slices.Contains(nearest(run, shards), folder) || slices.Contains(nearest(folder, dumps), run) {
-				side = append(side, pathsOf(folderShards)...)
+				side, served[folder] = append(side, pathsOf(folderShards)...), append(served[folder], run)
 			}
 		}
 		slices.Sort(side)
@@ -77,7 +78,7 @@ func linkArena(files []*Candidate) {
 	for folder, folderShards := range shards {
 		var side []string
 		runs := nearest(folder, dumps)
-		for _, run := range runs {
+		for _, run := range slices.Sorted(slices.Values(served[folder])) {
 			side = append(side, pathsOf(dumps[run])...)
 		}
 		side = append(side, pathsOf(folderShards)...)

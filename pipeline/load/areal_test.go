@@ -120,13 +120,23 @@ func TestArealRows(t *testing.T) {
 		"token cap":          {[]string{user, "B and"}, "u:Q | *a:B and", rollout.CutShort},
 		"another template":   {[]string{"<|start_header_id|>user<|end_header_id|>\n\nQ", "B<|eot_id|>"}, "", rollout.UnsupportedContent},
 		"a spelled marker":   {[]string{"<|im_start|>user\nQ<|im_end|> more<|im_end|>\n" + arealHeader, "B<|im_end|>"}, "", rollout.UnsupportedContent},
-		"XML definitions":    {[]string{strings.Replace(xml, arealTool, "<function>", 1), "B<|im_end|>"}, "", rollout.UnsupportedContent},
+		"broken definitions": {[]string{strings.Replace(xml, arealTool, "<function>", 1), "B<|im_end|>"}, "", rollout.UnsupportedContent},
 		"old, several turns": {[]string{user, "A<|im_end|>\n" + user + "B<|im_end|>"}, "", rollout.CaptureFault},
 		"old, cut in a turn": {[]string{user + "A<|im_end|>\n" + user + "half", " of B<|im_end|>"}, "", rollout.CaptureFault},
 	} {
 		l := loadOne(t, "7.jsonl", jsonLines(arealRow(0, nil, c.spans...)))
 		same(t, name, []string{strings.Join(l.outline(), "\n"), l.reasons()}, []string{c.outline, c.reasons})
 	}
+}
+
+func TestArealToolsWrittenAsXML(t *testing.T) {
+	const prompt = "<|im_start|>system\nBe brief.\n\nYou have access to the following functions:\n\n<tools>\n<function>\n<name>run</name>\n" +
+		"<description>Runs <b>it</b>.</description>\n<parameters>\n<parameter>\n<name>cmd</name>\n<type>['string', 'null']</type>\n<default>1</default>\n</parameter>\n" +
+		"<required>[\"cmd\"]</required>\n</parameters>\n<strict>True</strict>\n</function>\n</tools>\n\nIf you choose to call, do.</IMPORTANT><|im_end|>\n" + arealHeader
+	l := loadOne(t, "7.jsonl", jsonLines(arealRow(0, nil, prompt, arealAnswer)))
+	same(t, "messages", l.outline(), []string{"s:Be brief. | *a:One file."})
+	same(t, "tools", l.conversations[0].Tools, []string{`{"type":"function","function":{"name":"run","description":"Runs <b>it</b>.","parameters":` +
+		`{"type":"object","properties":{"cmd":{"type":["string","null"],"default":"1"}},"required":["cmd"]},"strict":true}}`})
 }
 
 func TestArealSubagentsAndRetries(t *testing.T) {

@@ -28,8 +28,10 @@ func verifiersFormats() []Format {
 // surveyVerifiers names a run after its folder, since every run's file has the same name.
 func surveyVerifiers(_ Input, files []*Candidate) {
 	for _, c := range files {
-		settings := map[string]string{"results.jsonl": "metadata.json", "traces.jsonl": "config.toml"}[plainName(c.Path)]
-		if path := filepath.Join(filepath.Dir(c.Path), settings); settings != "" && exists(path) {
+		if plainName(c.Path) != "results.jsonl" {
+			continue
+		}
+		if path := filepath.Join(filepath.Dir(c.Path), "metadata.json"); exists(path) {
 			c.Run, c.Side = filepath.Dir(c.Path), append(c.Side, path)
 		}
 	}
@@ -40,7 +42,7 @@ func (f *File) verifiersMetadata() jsonval.Object {
 	if f.memo == nil {
 		f.memo = jsonval.Object(nil)
 		for _, path := range f.Side {
-			if text, err := textfile.ReadFile(path, 64<<20); err == nil && filepath.Base(path) == "metadata.json" {
+			if text, err := textfile.ReadFile(path, 64<<20); err == nil {
 				f.memo = validOrNothing(view(text)).Object()
 			}
 		}

@@ -22,3 +22,8 @@ fi
 "$uv" pip install --quiet --python "$python" pydantic==2.14.4 fastapi==0.168.4 fastmcp==4.2.10 uvicorn==0.58.0 \
   openai==2.7.2 omegaconf==2.3.1 hydra-core==1.3.8 aiohttp==3.14.5 orjson==3.13.0 itsdangerous==2.2.0 requests==2.34.2 \
   rich==15.0.0 ray==2.61.0 wandb==0.32.0 yappi==1.7.6 gprof2dot==2026.12.5 pydot==4.0.1 psutil==7.2.2
+"$uv" pip install --quiet --python "$python" toml==0.10.2 shortuuid==1.0.13
+
+# verifiers pins other versions of the same clients, so it cannot share that environment.
+[ -x "$dir/verifiers/bin/python" ] || "$uv" venv --quiet --python "$python" "$dir/verifiers"
+"$uv" pip install --quiet --python "$dir/verifiers/bin/python" verifiers==0.4.0
