@@ -104,6 +104,8 @@ func explain(view *stored.View, made *dataset.Tokenization, missing error) strin
 		return fallback + "tokenizing them again does not give the row's counts."
 	case view.Basis == stored.FromRecount:
 		return "The row stores counts but no ids. This is how " + made.Tokenizer + " counted it; your trainer's template will differ."
+	case made.Tokenizer == "":
+		return "These are the row's own input_ids and mask. The build named no tokenizer, so there is no telling whether this one is right."
 	case view.Turns[0].Message == nil:
 		return "These are the row's own input_ids and mask. The template at hand does not give the same ids, so they are cut by the mask and not by message."
 	}
@@ -135,10 +137,14 @@ func (r *Result) findTask(ctx context.Context, dir string) error {
 			r.Rollouts = append(r.Rollouts, line)
 		}
 	}
-	if len(r.TaskRows)+len(r.Rollouts) == 0 {
-		return fmt.Errorf(unknown, r.Task, similar.suggestion())
+	if len(r.TaskRows)+len(r.Rollouts) > 0 {
+		return nil
 	}
-	return nil
+	if len(similar.prefixed) == 1 {
+		r.Task = similar.prefixed[0]
+		return r.findTask(ctx, dir)
+	}
+	return fmt.Errorf(unknown, r.Task, similar.suggestion())
 }
 
 func readRow(dir string, m *dataset.Manifest, number int64) (*dataset.Row, string, error) {

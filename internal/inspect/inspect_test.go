@@ -63,6 +63,16 @@ func TestTokensAreMarkedAndCounted(t *testing.T) {
 	show(t, request, Style{}, "Row 2 of 3: b", "record 2", "⟦The answer to b")
 }
 
+func TestABareNameMustBeOfOneTask(t *testing.T) {
+	request := build(t, bpetest.WriteModel(t), corpustest.Rollout{Task: "al/x"}, corpustest.Rollout{Task: "bo::x"}, corpustest.Rollout{Task: "bo::y"})
+	request.Task = "y"
+	show(t, request, Style{}, "Row 2 of 3: bo::y")
+	request.Task = "x"
+	if _, err := Run(t.Context(), request); err == nil || !strings.Contains(err.Error(), `did you mean "al/x" or "bo::x"?`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhereTheTokenizerComesFrom(t *testing.T) {
 	model := bpetest.WriteModel(t)
 	request := build(t, model, three...)

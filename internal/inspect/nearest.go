@@ -17,6 +17,8 @@ type nearest struct {
 	wanted string
 	pairs  map[string]bool
 	best   []candidate
+	// prefixed has up to two names that are this one behind an org/ or alias:: prefix.
+	prefixed []string
 }
 
 type candidate struct {
@@ -35,6 +37,9 @@ func newNearest(name string) *nearest {
 // offer weighs a name by the pairs of letters that it shares, and puts first one that holds the other.
 func (n *nearest) offer(name string) {
 	lower, shared := strings.ToLower(name), 0
+	if (strings.HasSuffix(lower, "/"+n.wanted) || strings.HasSuffix(lower, "::"+n.wanted)) && len(n.prefixed) < 2 && !slices.Contains(n.prefixed, name) {
+		n.prefixed = append(n.prefixed, name)
+	}
 	for i := 2; i <= len(lower); i++ {
 		if n.pairs[lower[i-2:i]] {
 			shared++

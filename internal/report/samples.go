@@ -42,7 +42,8 @@ func (b Build) samples() (*Section, error) {
 		if number++; number == rowsConsidered {
 			break
 		}
-		if len(row.Messages) == 0 || slices.ContainsFunc(slices.Concat(row.Messages, row.Tools), hasSecret) {
+		shown := slices.ContainsFunc(section.Samples, func(s Sample) bool { return s.Task == row.TaskName })
+		if shown || len(row.Messages) == 0 || slices.ContainsFunc(slices.Concat(row.Messages, row.Tools), hasSecret) {
 			continue
 		}
 		view, err := stored.NewView(&row, b.Tokenizer)
