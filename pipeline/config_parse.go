@@ -57,7 +57,12 @@ func (p *configParser) place(node *yaml.Node) string {
 }
 
 func (p *configParser) reportf(at *yaml.Node, format string, args ...any) {
-	p.problems = append(p.problems, linedProblem{Problem{p.place(at), fmt.Sprintf(format, args...)}, at.Line})
+	const longest = 2000 // A message may quote a value of any length.
+	message := fmt.Sprintf(format, args...)
+	if len(message) > longest {
+		message = strings.ToValidUTF8(message[:longest], "") + "…"
+	}
+	p.problems = append(p.problems, linedProblem{Problem{p.place(at), message}, at.Line})
 }
 
 func (p *configParser) err() error {

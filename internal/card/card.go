@@ -72,6 +72,17 @@ type view struct {
 
 func (v view) HasValidation() bool { return len(v.Subsets[0].Splits) > 1 }
 
+// DefaultSubset is named in the snippets, since another config in the same repository may be the Hub's default.
+func (v view) DefaultSubset() string {
+	return v.Subsets[max(0, slices.IndexFunc(v.Subsets, func(s dataset.Subset) bool { return s.Default }))].Name
+}
+
+func (v view) FirstRuns() []dataset.RunCount { return v.Runs[:min(len(v.Runs), 20)] }
+
+func (v view) HubInputs() []dataset.Input {
+	return slices.DeleteFunc(slices.Clone(v.Inputs), func(in dataset.Input) bool { return in.Commit == "" })
+}
+
 // Student is the model that the snippet trains: the one whose tokenizer made the ids, if it has a name.
 func (v view) Student() string {
 	if t := v.Tokenization; t != nil && t.IDs && strings.Count(t.Tokenizer, "/") == 1 {

@@ -24,6 +24,21 @@ func render(t *testing.T, rows int64, change func(*dataset.Manifest)) []byte {
 	return card
 }
 
+func TestCardNamesItsConfigAndSources(t *testing.T) {
+	card := string(render(t, 7, func(m *dataset.Manifest) {
+		m.Subsets[0].Name = "full"
+		m.Runs = []dataset.RunCount{{Run: "teacher-1", Rollouts: 9, Solved: 8, Kept: 7}}
+		m.Inputs = []dataset.Input{{Role: "rollouts", Name: "hf://datasets/o/n", Commit: "abc"}, {Role: "tasks.test", Name: "test.csv"}}
+	}))
+	for text, want := range map[string]int{
+		`load_dataset(DATASET, "full", split="train")`: 2, "| `teacher-1` | 9 | 8 | 7 |": 1, "`hf://datasets/o/n` at commit `abc`": 1, "test.csv": 0,
+	} {
+		if got := strings.Count(card, text); got != want {
+			t.Errorf("%q stands %d times, want %d:\n%s", text, got, want, card)
+		}
+	}
+}
+
 func TestMergeKeepsWhatOthersWrote(t *testing.T) {
 	const theirs = "---\r\nlanguage: [en]\r\ntags: [mine]\r\nconfigs:\r\n- {config_name: raw, data_files: raw/*}\r\n- {config_name: old, data_files: data/*}\r\n" +
 		"dataset_info: {splits: [{name: train, num_examples: 99}]}\r\n---\r\nAbove.\r\n"

@@ -44,7 +44,17 @@ func (f *Fetcher) Rollouts(ctx context.Context, path string) (Local, error) {
 
 // Catalog fetches the files at path that list tasks.
 func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
-	return f.dataset(ctx, "catalog", path, neededByCatalog)
+	if !hub.IsURL(path) {
+		return Local{Path: path}, nil
+	}
+	return f.fetch("catalog "+path, func(c *hub.Client) (*hub.Snapshot, error) {
+		var filter catalogFilter
+		snapshot, err := c.Resolve(ctx, path, filter.needs)
+		if filter.leftOut && !filter.harbor { // The folders that looked like those of a Harbor task hold shards.
+			return c.Resolve(ctx, path, isTable)
+		}
+		return snapshot, err
+	})
 }
 
 // ReadCatalog fetches and reads a split's catalog.

@@ -13,13 +13,21 @@ func neededByReaders(file string) bool {
 	return path.Base(file) == "reward.txt" || slices.Contains([]string{".json", ".jsonl", ".ndjson", ".traj", ".parquet"}, textfile.Ext(file))
 }
 
-// neededByCatalog leaves out the data files inside Harbor tasks, which can run to gigabytes.
-func neededByCatalog(file string) bool {
-	if tasks.HarborNeeds(file) {
-		return true
+// A catalogFilter leaves out the data files inside Harbor tasks, which can run to gigabytes.
+type catalogFilter struct{ harbor, leftOut bool }
+
+func (f *catalogFilter) needs(file string) bool {
+	f.harbor = f.harbor || path.Base(file) == "task.toml"
+	if !isTable(file) {
+		return tasks.HarborNeeds(file)
 	}
 	insideTask := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
 		return folder == "environment" || folder == "tests" || folder == "solution"
 	})
-	return !insideTask && slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}, textfile.Ext(file))
+	f.leftOut = f.leftOut || insideTask
+	return !insideTask
+}
+
+func isTable(file string) bool {
+	return slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}, textfile.Ext(file))
 }

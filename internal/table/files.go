@@ -20,8 +20,9 @@ import (
 var (
 	shardExts = []string{".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"}
 	// sidecars lie beside shards and describe them.
-	sidecars  = []string{"dataset_info.json", "dataset_infos.json", "state.json", "manifest.json"}
-	shardName = regexp.MustCompile(`^(.*)-(\d+)-of-(\d+)\b`)
+	sidecars   = []string{"dataset_info.json", "dataset_infos.json", "state.json", "manifest.json"}
+	splitNames = []string{"train", "test", "eval", "validation", "dev"}
+	shardName  = regexp.MustCompile(`^(.*)-(\d+)-of-(\d+)\b`)
 )
 
 // Files lists the files that Read reads for path, in natural order. A folder
@@ -102,7 +103,7 @@ func folderShards(dir string) ([]string, error) {
 func splitOf(file string) string {
 	name := filepath.Base(file)
 	stem, _, _ := strings.Cut(name, ".")
-	for _, split := range []string{"train", "test", "eval", "validation", "dev"} {
+	for _, split := range splitNames {
 		if stem == split || strings.HasPrefix(stem, split+"-") || strings.HasPrefix(stem, split+"_") {
 			return split
 		}

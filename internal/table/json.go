@@ -117,14 +117,17 @@ func documentRows(doc string, keys []string) ([]string, error) {
 		return []string{doc}, nil
 	}
 	var (
-		lists, keyed []string
-		list         string
-		allObjects   = true
+		lists, keyed, groups []string
+		list                 string
+		allObjects           = true
 	)
 	for key, value := range pyjson.Members(doc) {
 		allObjects = allObjects && pyjson.KindOf(value) == pyjson.Object
 		if pyjson.KindOf(value) == pyjson.Array {
 			lists, list = append(lists, key), value
+		}
+		if pyjson.KindOf(value) == pyjson.Object && (named(key, wrappers) || named(key, splitNames)) {
+			groups = append(groups, key)
 		}
 		if named(key, keys) {
 			keyed = append(keyed, key)
@@ -137,8 +140,8 @@ func documentRows(doc string, keys []string) ([]string, error) {
 		return []string{doc}, nil
 	case len(keyed) > 0:
 		return nil, fmt.Errorf(`the file is one object with the key %q, not a list of rows; write [{…}, {…}] (in pandas, orient="records")`, keyed[0])
-	case len(lists) > 0:
-		return nil, fmt.Errorf("cannot tell whether the keys %.80q name rows or lists of rows; save the one list that you mean, as [{…}, {…}]", strings.Join(lists, ", "))
+	case len(lists)+len(groups) > 0:
+		return nil, fmt.Errorf("cannot tell whether the keys %.80q name rows or lists of rows; save the one list that you mean, as [{…}, {…}]", strings.Join(append(lists, groups...), ", "))
 	}
 	var rows []string
 	for key, value := range pyjson.Members(doc) {

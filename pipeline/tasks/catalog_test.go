@@ -45,6 +45,16 @@ func TestQuestionIsWhatPythonWouldRead(t *testing.T) {
 	}
 }
 
+func TestAGroupOfTasksIsNotTakenForOne(t *testing.T) {
+	for _, content := range []string{
+		`{"train":{"a":{}},"test":{"b":{}}}`, `{"version":1,"instances":{"a":{},"b":{}}}`, `[{"name":"bench","tasks":[{"name":"a"}]}]`,
+	} {
+		if c, err := Read("test", Source{Path: saveFiles(t, "a.json", content), BackingDataset: None}); err == nil {
+			t.Errorf("%s was read as %s", content, summary(c))
+		}
+	}
+}
+
 func TestGlobsLeaveNothingOut(t *testing.T) {
 	dir := filepath.Dir(saveFiles(t, "run [1]/a.csv", "name\na", "run [1]/b.csv", "name\nb", "run [1]/c/c.csv", "name\nc"))
 	for pattern, want := range map[string]string{"*.csv": "a= b=", "**/*.csv": "a= b= c=", "**": "a= b= c="} {

@@ -20,13 +20,24 @@ var (
 // Normalize spells a backing dataset in the way in which it is compared: in
 // lower case, without surrounding space, a URL prefix or ".git".
 func Normalize(dataset string) string {
-	for {
+	for !isPlain(dataset) {
 		shorter := normalizeOnce(dataset)
 		if shorter == dataset {
-			return dataset
+			break
 		}
 		dataset = shorter
 	}
+	return dataset
+}
+
+// isPlain spots the usual owner/name, which is one name and needs no normalizing.
+func isPlain(s string) bool {
+	for i, b := range []byte(s) {
+		if (b < 'a' || b > 'z') && (b < '0' || b > '9') && b != '-' && b != '_' && (b != '/' || i == 0 || i == len(s)-1) {
+			return false
+		}
+	}
+	return true
 }
 
 func normalizeOnce(s string) string {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
 )
 
@@ -33,6 +34,8 @@ var (
 	listedFile = regexp.MustCompile("(?m)^- `?((?:[^\\s`]+ ){0,5}[^\\s`]+\\.[A-Za-z][A-Za-z0-9]{1,7})`?[ \r]*$")
 	// setupExts mark the files that build a task's container, which unrelated tasks share.
 	setupExts = []string{"", ".sh", ".py", ".toml", ".yaml", ".yml", ".md", ".lock", ".cfg", ".ini"}
+
+	errTooDeep = fmt.Errorf("nested past the limit of %d levels", pyjson.MaxDepth)
 )
 
 // HarborNeeds reports whether Read needs the file at a slash-separated path
@@ -109,6 +112,9 @@ func readTaskFolder(dir string) (record, error) {
 	if err != nil {
 		return record{}, fmt.Errorf("%s: %w", file, err)
 	}
+	if longestDottedKey(source) > pyjson.MaxDepth {
+		return record{}, fmt.Errorf("%s: %w", file, errTooDeep)
+	}
 	var settings map[string]any
 	if err := toml.Unmarshal(source, &settings); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -121,6 +127,9 @@ func readTaskFolder(dir string) (record, error) {
 	if err != nil {
 		return record{}, fmt.Errorf("%s: %w", file, err)
 	}
+	if pyjson.Validate(string(object)) != nil { // depth is all that can be wrong with it
+		return record{}, fmt.Errorf("%s: %w", file, errTooDeep)
+	}
 	instruction, err := textfile.ReadFile(filepath.Join(dir, instructionFile), maxTaskFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // a multi-step task has none of its own
 		return record{}, fmt.Errorf("%s: %w", filepath.Join(dir, instructionFile), err)
@@ -128,6 +137,21 @@ func readTaskFolder(dir string) (record, error) {
 	rec := newRecord(object, file)
 	rec.folder, rec.instruction = filepath.Base(dir), trim(strings.ReplaceAll(string(instruction), "\r\n", "\n"))
 	return rec, nil
+}
+
+// longestDottedKey counts the parts of the longest a.b.c in TOML, on which the parser sets no limit.
+func longestDottedKey(source []byte) (longest int) {
+	parts := 0
+	for i, b := range source {
+		switch {
+		case b == '\n', b == ',', b == '=':
+			parts = 0
+		case b == '.' && i > 0 && source[i-1] != '.':
+			parts++
+			longest = max(longest, parts)
+		}
+	}
+	return longest
 }
 
 // finite replaces TOML's inf and nan, which JSON cannot hold, with null.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The reasons for which Holdout.Check refuses a task.
@@ -29,6 +30,8 @@ type Holdout struct {
 	rule    Rule
 	against []*Catalog
 	backs   map[string]backed // by canonical dataset
+	// passing lists the training tasks that pass Check.
+	passing func() []int
 }
 
 // backed is the first held-out task that a dataset backs, and its name for that dataset.
@@ -40,6 +43,7 @@ type backed struct {
 // NewHoldout applies rule to splits.
 func NewHoldout(splits *Splits, rule Rule) (*Holdout, error) {
 	h := &Holdout{splits: splits, rule: rule, backs: map[string]backed{}}
+	h.passing = sync.OnceValue(h.findPassing)
 	var names []string
 	for _, c := range splits.HeldOut() {
 		names = append(names, c.Name)

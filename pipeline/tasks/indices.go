@@ -17,7 +17,9 @@ const Retry = "retry"
 func IndexFile(split string) string { return split + "_indices.txt" }
 
 // TrainIndices lists the training tasks that pass Check: those worth generating rollouts for.
-func (h *Holdout) TrainIndices() []int {
+func (h *Holdout) TrainIndices() []int { return slices.Clone(h.passing()) }
+
+func (h *Holdout) findPassing() []int {
 	var indices []int
 	if train := h.splits.Train(); train != nil {
 		for i, task := range train.Tasks {
@@ -38,7 +40,7 @@ func (h *Holdout) FairIndices(split *Catalog, written []string) []int {
 	for _, value := range written {
 		datasets = append(datasets, addDatasets(nil, value)...)
 	}
-	for _, i := range h.TrainIndices() {
+	for _, i := range h.passing() {
 		datasets = append(datasets, h.splits.Train().Tasks[i].BackingDatasets...)
 	}
 	for _, dataset := range datasets {

@@ -70,6 +70,9 @@ func listInText(s string) ([]string, error) {
 
 // separated splits at commas, semicolons, bars and line ends, and at the spaces in "a/b c/d".
 func separated(s string) []string {
+	if s != "" && isPlain(s) {
+		return []string{s}
+	}
 	var all []string
 	for part := range strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune(",;|\n\t，；、", r) }) {
 		words := strings.Fields(part)

@@ -30,6 +30,16 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
+func BenchmarkReadAndIndex(b *testing.B) {
+	for b.Loop() {
+		splits := smolSplits(b, "train-standin.jsonl")
+		h := must(NewHoldout(splits, Rule{}))(b)
+		for _, split := range splits.HeldOut() {
+			h.FairIndices(split, nil)
+		}
+	}
+}
+
 func TestPublishedRecipe(t *testing.T) {
 	splits := smolSplits(t, "train-standin.jsonl")
 	h := must(NewHoldout(splits, Rule{Against: []string{"eval"}}))(t)
