@@ -137,10 +137,12 @@ func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
 	for _, c := range conversations {
 		// A context that was compacted or left behind may end anywhere.
 		ends := c == final || (c.Subagent && !c.Continued)
-		drop := cmp.Or(h.verdict(c.Faults), h.verdict(h.shapeFaults(r, c, ends)))
+		stated := h.verdict(c.Faults)
+		drop := cmp.Or(stated, h.verdict(h.shapeFaults(r, c, ends)))
 		switch {
 		case drop == nil:
-		case c.Subagent:
+		case c.Subagent, !ends && stated == nil && drop.Reason == rollout.NoReply:
+			// An earlier context with nothing to learn takes nothing from the others.
 			r.DropRow(c, drop.Reason, drop.Detail)
 		case len(conversations) > 1:
 			return pipeline.Dropf(drop.Reason, "conversation %d: %s", c.Index, drop.Detail)

@@ -57,6 +57,7 @@ func healthyVerdict(t *testing.T, o healthyOptions, r *rollout.Rollout, conversa
 	return ""
 }
 
+// Pitfall 17: call pairing. Pitfall 20: bad ends.
 func TestHealthyShapes(t *testing.T) {
 	const cut, unpaired = rollout.CutShort, rollout.UnpairedToolResult
 	for words, want := range map[string]string{
@@ -75,6 +76,7 @@ func TestHealthyShapes(t *testing.T) {
 	}
 }
 
+// Pitfall 18: a broken call kept as context. Pitfall 20: the user's own final tools.
 func TestHealthyOptions(t *testing.T) {
 	for _, c := range []struct {
 		options     healthyOptions
@@ -111,6 +113,13 @@ func TestHealthyConversations(t *testing.T) {
 	}
 	if got := healthyVerdict(t, healthyOptions{}, &rollout.Rollout{}, sketch("u >x a"), sketch("u a")); got != rollout.UnpairedToolResult {
 		t.Errorf("a fault before a compaction gave %q", got)
+	}
+	r = &rollout.Rollout{}
+	if got := healthyVerdict(t, healthyOptions{}, r, sketch("u c"), sketch("u a")); got != "" || len(r.DroppedRows) != 1 {
+		t.Errorf("an earlier context with nothing to learn gave %q and %+v", got, r.DroppedRows)
+	}
+	if got := healthyVerdict(t, healthyOptions{}, &rollout.Rollout{}, sketch("u a"), sketch("u c")); got != rollout.NoReply {
+		t.Errorf("a last context with nothing to learn gave %q", got)
 	}
 	if got := healthyVerdict(t, healthyOptions{}, &rollout.Rollout{}, subagent("u a", false)); got != rollout.NoReply {
 		t.Errorf("a subagent alone gave %q", got)

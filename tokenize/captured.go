@@ -46,8 +46,9 @@ func newCapture(s *stage, r *rollout.Rollout, conversations []*rollout.Conversat
 		}
 		k.calls[c] = calls
 		for _, call := range calls {
-			if seen.add(call) {
-				counted += int64(trainable(call))
+			// A reader gives a shared turn its mask in one branch alone.
+			if n := trainable(call); n > 0 && seen.add(call) {
+				counted += int64(n)
 			}
 		}
 	}
@@ -125,10 +126,19 @@ func (k *capture) rows(r *rollout.Rollout, c *rollout.Conversation) ([]*rollout.
 	if len(sequences) > 1 {
 		r.Warn("captured_history_rewritten")
 	}
-	if k.masker != nil {
-		return rows, k.reportDrift(r, rows)
+	if k.masker == nil {
+		return rows, nil
 	}
-	return rows, nil
+	if slices.ContainsFunc(calls, func(call rollout.Call) bool {
+		return takesLoss(c, call) && !k.masker.EndsTurn(c, call.Completion[len(call.Completion)-1])
+	}) {
+		r.Warn("captured_stop_token_missing")
+	}
+	return rows, k.reportDrift(r, rows)
+}
+
+func takesLoss(c *rollout.Conversation, call rollout.Call) bool {
+	return (call.Message < 0 || c.Messages[call.Message].Trained) && trainable(call) > 0
 }
 
 func (k *capture) stitch(c *rollout.Conversation, calls []rollout.Call) []*sequence {
@@ -147,10 +157,10 @@ func (k *capture) stitch(c *rollout.Conversation, calls []rollout.Call) []*seque
 		s.IDs = append(append(s.IDs, call.Prompt[len(s.IDs):]...), call.Completion...)
 		s.Mask = append(s.Mask, make([]int8, len(s.IDs)-len(s.Mask))...)
 		s.last = call.Message
-		if (call.Message >= 0 && !c.Messages[call.Message].Trained) || !k.trained.add(call) {
+		if !takesLoss(c, call) || !k.trained.add(call) {
 			continue
 		}
-		s.trains[call.Message] = trainable(call) > 0
+		s.trains[call.Message] = true
 		for i := range call.Completion {
 			if call.Mask == nil || call.Mask[i] != 0 {
 				s.Mask[len(call.Prompt)+i] = 1

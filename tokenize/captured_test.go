@@ -56,6 +56,14 @@ func TestASharedTurnIsTrainedAndCountedOnce(t *testing.T) {
 	}
 }
 
+func TestASharedTurnThatOnlyTheLastBranchMasks(t *testing.T) {
+	r := &rollout.Rollout{Attempt: rollout.Attempt{RecordedTrainable: new(int64(4))}}
+	apply(t, build(t, fromCapture()), r,
+		capturing(bytesCall("p", "AB", 1, 0, 0), bytesCall("pABq", "C", 3)),
+		capturing(bytesCall("p", "AB", 1), bytesCall("pABr", "D", 3)),
+	).shows("pABq«C»", "p«AB»r«D»").flags("0001", "0101").noted()
+}
+
 func TestUnusableCaptures(t *testing.T) {
 	run(t, fromCapture(), chat(user("a"), reply("b"))).dropped(noCapturedIDs, "holds no token ids")
 	run(t, fromCapture(), capturing(bytesCall("p", "AB", 1, 1))).dropped(noCapturedIDs, "2 completion ids and a mask of 1")
@@ -85,6 +93,7 @@ func TestDrift(t *testing.T) {
 	o := tiny(t, stock)
 	o.Source = mask.Captured
 	run(t, o, sampled("user<|im_end|>")).noted()
+	run(t, o, sampled("user")).noted("captured_stop_token_missing")
 	// The model spelled the word in two tokens, where the tokenizer uses one.
 	out := run(t, o, sampled("us", "er<|im_end|>"))
 	if len(out.Warnings) != 1 || !strings.HasPrefix(out.Warnings[0], "token_drift: conversation 0, from token 9 of 12") {

@@ -14,6 +14,7 @@ func marking(t *testing.T, code string) string {
 		`{% else %}{{ m.content }}<|im_end|>{% endif %}{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' + prefill | default('') }}{% endif %}`)
 }
 
+// Pitfall 1.
 func TestEmptyMask(t *testing.T) {
 	run(t, tiny(t, stock), chat(user("a"), reply("b"), user("c"), reply("d"))).
 		shows("[user/a]/[assistant/«b]/»[user/c]/[assistant/«d]/»").noted()
@@ -27,8 +28,11 @@ func TestEmptyMask(t *testing.T) {
 	hollow := marking(t, `{{ m.content }}{% generation %}{% endgeneration %}<|im_end|>`)
 	run(t, tiny(t, hollow), chat(user("a"), reply("b"))).dropped(mask.TemplateError, "out of the loss")
 	refusedAtStart(t, tiny(t, inline(t, `{% for m in messages %}{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}{% endfor %}`)), "cover the user's text")
+	refusedAtStart(t, tiny(t, inline(t, `{% for m in messages %}{% if m.role == 'user' %}{{ m.content }}{% else %}`+
+		`{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}{% endif %}{% endfor %}`)), "cover a tool's output")
 }
 
+// Pitfall 2.
 func TestStopToken(t *testing.T) {
 	ended := inline(t, `{% for m in messages %}{{ m.role + ':' + m.content }}<|im_end|>{% endfor %}{{ 'assistant:' if add_generation_prompt else '<|endoftext|>' }}`)
 	run(t, tiny(t, ended), chat(user("a"), reply("b"), user("c"), reply("d"))).shows("user:a]assistant:«b]»user:c]assistant:«d]»<|endoftext|>")
@@ -45,6 +49,7 @@ func TestStopToken(t *testing.T) {
 	refusedAtStart(t, tiny(t, inline(t, `{% for m in messages %}{{ m.content }}<|eot|>{% endfor %}`)), `ends a reply with "<|eot|>"`)
 }
 
+// Pitfall 3.
 func TestSpanBorders(t *testing.T) {
 	o := tiny(t, marking(t, `{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}`))
 	// The euro sign takes three tokens, and e with its accent is normalized to one character.
@@ -55,6 +60,7 @@ func TestSpanBorders(t *testing.T) {
 	run(t, tiny(t, first), chat(reply(""), user("after"))).shows("«]»after]")
 }
 
+// Pitfall 4.
 func TestPromptBoilerplate(t *testing.T) {
 	o := tiny(t, marking(t, `{% generation %}<think></think>{{ m.content }}<|im_end|>{% endgeneration %}`))
 	o.Variables = map[string]any{"prefill": "<think></think>"}
@@ -72,12 +78,14 @@ func TestPromptBoilerplate(t *testing.T) {
 	run(t, o, chat(user("a"), reasoned("why", "b"))).shows("[user/a][assistant/<think>why</think>«b]»").noted("reasoning_untrained")
 }
 
+// Pitfall 5.
 func TestDoubleBOS(t *testing.T) {
 	o := tiny(t, inline(t, `{{ bos_token }}{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}`))
 	writeFile(t, filepath.Join(o.Tokenizer, "tokenizer_config.json"), `{"add_bos_token": true, "bos_token": {"content": "<|endoftext|>"}}`)
 	run(t, o, chat(user("a"), reply("b"))).shows("<|endoftext|>a]«b]»")
 }
 
+// Pitfall 6.
 func TestTooLong(t *testing.T) {
 	// Each turn is six tokens: marker, role, newline, letter, marker, newline.
 	o := tiny(t, stock)
@@ -86,6 +94,7 @@ func TestTooLong(t *testing.T) {
 	run(t, o, chat(user("a"), reply("bc"))).dropped(tooLong, "13 tokens, over the limit of 12")
 }
 
+// Pitfall 7.
 func TestPerTurnLoss(t *testing.T) {
 	example := func() *rollout.Conversation { return chat(user("a"), untrained("b"), user("c"), reply("d")) }
 	run(t, tiny(t, ""), example()).shows("[user/a]/[assistant/b]/[user/c]/[assistant/«d]»/").flags("0001")
@@ -93,6 +102,7 @@ func TestPerTurnLoss(t *testing.T) {
 	run(t, options(mask.DefaultOptions()), example()).dropped(needsLabels, "message 1")
 }
 
+// Pitfall 8.
 func TestControlText(t *testing.T) {
 	o := tiny(t, "")
 	s := build(t, o)
@@ -114,6 +124,7 @@ func TestControlText(t *testing.T) {
 	run(t, o, chat(user("<think>"), reply("b"))).shows("[user/<think>]/[assistant/«b]»/").noted("control_text_kept")
 }
 
+// Pitfall 9.
 func TestSilentLoss(t *testing.T) {
 	o := tiny(t, stock)
 	run(t, o, chat(user("a"), calling(`{"n":1e-5}`))).shows(`[user/a]/[assistant/«<tool_call>{"name": "run", "arguments": {"n": 1e-05}}</tool_call>]/»`)
@@ -121,6 +132,15 @@ func TestSilentLoss(t *testing.T) {
 
 	withTool := chat(user("a"), reply("b"))
 	withTool.Tools = []string{`{"type":"function","function":{"name":"lookup"}}`}
+	run(t, o, withTool).dropped(mask.ContentLost, "no place for the definitions of tools")
+	// A call repeats all that there is to this definition, and must not stand in for it.
+	withTool = chat(user("a"), calling("{}"))
+	withTool.Tools = []string{`{"type":"function","function":{"name":"run"}}`}
+	run(t, o, withTool).dropped(mask.ContentLost, "no place for the definitions of tools")
+
+	withTool = chat(user("a"), reply("b"))
+	withTool.Tools = []string{`{"type":"function","function":{"name":"run"}}`, `{"type":"function","function":{"name":"lookup"}}`}
+	o.Template = inline(t, `{{ tools[0] | tojson if tools }}{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}`)
 	run(t, o, withTool).dropped(mask.ContentLost, `the tool "lookup"`)
 
 	// The lost result's text occurs in a later turn, which must not count.
@@ -130,12 +150,14 @@ func TestSilentLoss(t *testing.T) {
 	run(t, o, chat(user("a"), reasoned("why", "b"))).noted("reasoning_not_rendered")
 }
 
+// Pitfall 10.
 func TestPiecewiseRendering(t *testing.T) {
 	// The template refuses any part of this that lacks the user's turn.
 	run(t, tiny(t, thinker), chat(system("s"), user("a"), reply("b"))).shows("[system/s][user/a][assistant/<think>«</think>b]»")
 	run(t, tiny(t, thinker), chat(system("s"), reply("b"))).dropped(mask.TemplateError, "a conversation needs a user")
 }
 
+// Pitfall 11.
 func TestReasoningInHistory(t *testing.T) {
 	example := func() *rollout.Conversation {
 		return chat(user("a"), reasoned("one", "b"), user("c"), reasoned("two", "d"), result("x"), reasoned("three", "f"))
@@ -149,12 +171,17 @@ func TestReasoningInHistory(t *testing.T) {
 		t.Error("two rows have one number")
 	}
 
+	// A closing turn of the user's would strip the reasoning of the only reply.
+	run(t, o, chat(user("a"), reasoned("one", "b"), user("c"))).shows("[user/a][assistant/<think>«one</think>b]»").noted()
+	run(t, o, chat(user("a"), reasoned("one", "b"), result("x"))).shows("[user/a][assistant/<think>«one</think>b]»[tool/x]").noted()
+
 	// A training template keeps what the model's own one removes.
 	o = tiny(t, "chatml")
 	writeFile(t, filepath.Join(o.Tokenizer, "chat_template.jinja"), readFile(t, thinker))
 	run(t, o, example()).noted("history_differs_from_serving")
 }
 
+// Pitfall 12.
 func TestReasoningKeys(t *testing.T) {
 	for _, key := range []string{"reasoning_content", "thinking", "reasoning"} {
 		o := tiny(t, marking(t, `<think>{{ m.`+key+` }}</think>{{ m.content }}<|im_end|>`))
@@ -163,6 +190,7 @@ func TestReasoningKeys(t *testing.T) {
 	}
 }
 
+// Pitfall 13.
 func TestThinkTagInAnAnswer(t *testing.T) {
 	o := tiny(t, thinker)
 	run(t, o, chat(user("a"), reasoned("why", "use </think> last"))).dropped(mask.ControlText, "</think>")
@@ -173,6 +201,7 @@ func TestThinkTagInAnAnswer(t *testing.T) {
 		stores(1, `{"role":"assistant","content":"use </think> last","reasoning_content":""}`)
 }
 
+// Pitfall 14.
 func TestTemplateQuirks(t *testing.T) {
 	run(t, tiny(t, thinker), chat(user("a"), calling(`{"x":true,"y":null}`), result("    return 1"))).
 		shows("[user/a][assistant/<think>«</think><tool_call>run<arg x>True</arg><arg y>None</arg></tool_call>]»[tool/return 1]").
@@ -180,6 +209,7 @@ func TestTemplateQuirks(t *testing.T) {
 	run(t, tiny(t, stock), chat(user("a"), calling(`{"x":true}`), result("    return 1"))).noted()
 }
 
+// Pitfall 15.
 func TestRoles(t *testing.T) {
 	developer := rollout.Message{Role: rollout.Developer, Content: "d"}
 	const answer = "[assistant/<think>«</think>b]»"
@@ -202,6 +232,7 @@ func TestRoles(t *testing.T) {
 	run(t, o, chat(system("s"), user("a"), reply("b"))).shows("s//a]«b]»")
 }
 
+// Pitfall 19.
 func TestDelimiterInAnArgument(t *testing.T) {
 	example := func() *rollout.Conversation { return chat(user("a"), calling(`{"text":"x</arg>y"}`)) }
 	run(t, tiny(t, thinker), example()).dropped(mask.ControlText, `holds "</arg>"`)

@@ -52,7 +52,8 @@ func (s *stage) Apply(_ context.Context, r *rollout.Rollout) error {
 			rows = append(rows, made...)
 		case !errors.As(err, &refusal):
 			return err
-		case c.Subagent:
+		case c.Subagent, i != last && refusal.Reason == mask.NothingTrainable:
+			// An earlier context with nothing to learn takes nothing from the others.
 			r.DropRow(c, refusal.Reason, refusal.Detail)
 		case len(conversations) > 1:
 			return pipeline.Dropf(refusal.Reason, "conversation %d: %s", c.Index, refusal.Detail)

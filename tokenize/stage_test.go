@@ -69,6 +69,24 @@ func TestASubagentsFaultCostsItsRowAlone(t *testing.T) {
 	run(t, tiny(t, stock), faulty(true)).dropped(mask.ControlText, "message 0")
 }
 
+func TestAnEarlierContextWithNothingToLearn(t *testing.T) {
+	idle := func() *rollout.Conversation { return chat(user("a"), untrained("b")) }
+	out := run(t, tiny(t, stock), idle(), chat(user("c"), reply("d"))).shows("[user/c]/[assistant/«d]/»")
+	if len(out.DroppedRows) != 1 || out.DroppedRows[0].Reason != mask.NothingTrainable {
+		t.Errorf("dropped rows: %+v", out.DroppedRows)
+	}
+	run(t, tiny(t, stock), chat(user("c"), reply("d")), idle()).dropped(mask.NothingTrainable, "conversation 1: ")
+}
+
+func TestReasoningThatIsShownOnlyBesideCalls(t *testing.T) {
+	o := tiny(t, marking(t, `{% for c in m.tool_calls or [] %}<think>{{ m.reasoning }}</think>{{ c.function.name }}{{ c.function.arguments | tojson }}{% endfor %}{{ m.content }}<|im_end|>`))
+	o.Reasoning = mask.Masked
+	call := calling("{}")
+	call.Reasoning = "why"
+	run(t, o, chat(user("a"), call)).shows("[user/a][assistant/«<think>»why«</think>run{}]»").noted("reasoning_key")
+	run(t, o, chat(user("a"), reasoned("why", "b"))).noted("reasoning_key", "reasoning_not_rendered")
+}
+
 func TestOnlyTheLastConversation(t *testing.T) {
 	subagent := chat(user("x"), reply("y"))
 	subagent.Subagent = true
@@ -217,5 +235,10 @@ func TestResultsInsideTheCallingTurn(t *testing.T) {
 		`{% for c in m.tool_calls or [] %}{{ c.function | tojson }}</tool_call>{% endfor %}`+
 		`{% if m.tool_calls and loop.nextitem %}{{ loop.nextitem.content }}<tool_call>{% endif %}`+
 		`{{ m.content }}{% if not m.tool_calls %}<|im_end|>{% endif %}{% endif %}{% endfor %}`))
-	run(t, o, chat(user("a"), calling("{}"), result("x"), reply("b"))).shows(`a]«{"name": "run", "arguments": {}}</tool_call>»x<tool_call>«b]»`)
+	run(t, o, chat(user("a"), calling("{}"), result("x"), reply("b"))).shows(`a]«{"name": "run", "arguments": {}}</tool_call>»x<tool_call>«b]»`).noted()
+
+	// Once a result follows, the text beside the call stands behind it.
+	call := calling("{}")
+	call.Content = "Look."
+	run(t, o, chat(user("a"), call, result("x"), reply("b"))).noted("history_rewritten")
 }

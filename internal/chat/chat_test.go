@@ -43,6 +43,7 @@ func TestMessages(t *testing.T) {
 	}
 	two := reply(`"tool_calls":[{"id":"a","name":"f"},{"id":"b","name":"g"}]`)
 	for _, c := range [][2]string{
+		// Pitfall 16: content shapes. Pitfall 23: exact case, key order and no HTML escapes. Pitfall 7: weight.
 		{`{"role":"user","content":null}`, "user:"},
 		{`{"role":"user","content":"a","content":"b","Content":"c"}`, "user:b"},
 		{`{"role":"human","content":[{"type":"text","text":"a"},{"type":"input_text","text":""},"b"]}`, "user:a\nb"},
@@ -54,6 +55,7 @@ func TestMessages(t *testing.T) {
 		{reply(`"content":"a","weight":0`) + "," + reply(`"content":"b","weight":1`), "assistant:a context | assistant:b"},
 		{reply(`"content":null,"refusal":"No."`), "assistant:No."},
 
+		// Pitfall 12: reasoning keys. Pitfall 8: inline reasoning. Pitfall 13: a think tag in an answer.
 		{reply(`"reasoning":"r"`) + "," + reply(`"thinking":"t"`) + "," + reply(`"reasoning_content":"c","reasoning":"c"`), "assistant:[r] | assistant:[t] | assistant:[c]"},
 		{reply(`"content":" <think>\nr\n</think>\n\n  a"`), "assistant:  a[r] | inline_reasoning"},
 		{reply(`"content":"r</think>a"`), "assistant:a[r] | inline_reasoning"},
@@ -63,6 +65,7 @@ func TestMessages(t *testing.T) {
 		{reply(`"content":"Use <think> and </think>."`), "assistant:Use <think> and </think>."},
 		{`{"role":"user","content":"<think>r</think>a"}`, "user:<think>r</think>a"},
 
+		// Pitfall 22: decimals. Pitfall 18: argument encoding. Pitfall 24: unreadable values.
 		{call(`{"b": 0.7, "a": 1e-12, "n": 12345678901234567}`), `assistant:(1 f {"b":0.7,"a":1e-12,"n":12345678901234567})`},
 		{call(`"{\"a\": 1.0}"`), `assistant:(1 f {"a":1.0})`},
 		{call(`""`) + "," + call(`null`), `assistant:(1 f {}) | assistant:(1 f {})`},
@@ -80,9 +83,11 @@ func TestMessages(t *testing.T) {
 			`assistant:[r](1 f {"a":1}) | tool:e failed | user:u`,
 		},
 
+		// Pitfall 17: results in another order than their calls.
 		{two + `,{"role":"tool","tool_call_id":"b","content":"B"},{"role":"tool","tool_call_id":"a","content":"A"}`, "assistant:(a f {})(b g {}) | tool:A | tool:B | reordered_results"},
 		{two + `,{"role":"tool","name":"g","content":"B"},{"role":"tool","name":"f","content":"A"}`, "assistant:(a f {})(b g {}) | tool:A | tool:B | reordered_results"},
 
+		// Pitfall 25: bad Unicode.
 		{`{"role":"tool","content":"a\ud83d"}`, "tool:a\ufffd | bad_unicode"},
 		{call(`"{\"a\":\"\\ud83d\"}"`), "assistant:(1 f {\"a\":\"\ufffd\"}) | bad_unicode | message 0, a reply, holds text that is not valid Unicode"},
 		{reply(`"content":"\ud83d","weight":0`), "assistant:\ufffd context | bad_unicode"},

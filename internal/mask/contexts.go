@@ -41,6 +41,13 @@ func (k *Masker) Contexts(c *rollout.Conversation) ([]*rollout.Conversation, err
 		}
 		previous = strings.Clone(previous)
 	}
+	if len(pieces) == 0 && end < len(c.Messages) {
+		// What follows the last trained reply can rewrite it too.
+		p, err := d.render(&w.renderer, request{messages: c.Messages, shape: c.Shape, tools: tools.value}, w.turns)
+		if err == nil && !strings.HasPrefix(p.text, previous) {
+			return []*rollout.Conversation{Piece(c, end, func(int) bool { return true })}, nil
+		}
+	}
 	if len(pieces) == 0 {
 		return []*rollout.Conversation{c}, nil
 	}

@@ -43,7 +43,9 @@ type dialect struct {
 	nestsResults bool
 
 	// reasoningKey is empty when reasoning is never shown.
-	reasoningKey       string
+	reasoningKey string
+	// reasonsOnlyInCalls is true when a reply without a call never shows its reasoning.
+	reasonsOnlyInCalls bool
 	stripsOldReasoning bool
 	splitsOnThinkTag   bool
 	argumentsAsText    bool
@@ -51,7 +53,8 @@ type dialect struct {
 	// delimiters are closing tags that an argument's value is not escaped against.
 	delimiters []string
 
-	system, secondSystem, laterSystem, developer bool
+	// These say what the template has a place for.
+	system, secondSystem, laterSystem, developer, tools bool
 }
 
 // An opener is what stands between a message and the reply to it.
@@ -80,6 +83,9 @@ const (
 	probeFunction  = "probe9function"
 	probeCallID    = "probecall"
 )
+
+const probeTool = `{"type":"function","function":{"name":"` + probeFunction + `","description":"Probes.","parameters":` +
+	`{"type":"object","properties":{"key":{"type":"string","description":"A key."}},"required":["key"]}}}`
 
 func says(role, content string) rollout.Message { return rollout.Message{Role: role, Content: content} }
 
@@ -132,13 +138,17 @@ func study(m *model.Model, t model.Template, options Options) (*dialect, error) 
 	if !p.shows(probeQuestion, probeAnswer) {
 		return nil, errors.New("the text of a question and its answer is not in what it renders; a template for content parts is not supported")
 	}
-	if at := p.find(probeQuestion); !d.derived && slices.ContainsFunc(p.marked, func(s jinja.Span) bool { return contains(span(s), at) }) {
+	if p.marks(probeQuestion) {
 		return nil, errors.New("its generation markers cover the user's text; set mask: derived to ignore them")
 	}
 	d.traced = contains(p.turns[1].whole, p.find(probeAnswer))
 	d.studyRoles()
 	d.studyReasoning()
 	d.studyArguments()
+	d.studyTools()
+	if d.probe(question, call, result, lastReply).marks(probeResult) {
+		return nil, errors.New("its generation markers cover a tool's output; set mask: derived to ignore them")
+	}
 	d.afterUser = d.studyOpener(question)
 	d.afterResult = d.studyOpener(question, call, result)
 	if header := d.afterUser.prompt[:d.afterUser.header]; d.afterResult.prompt == "" && d.probe(question, call, result, answer).shows(probeResult, header) {
@@ -179,6 +189,12 @@ func (p *page) find(word string) span {
 	return at
 }
 
+// marks reports whether the word would take loss by the template's markers.
+func (p *page) marks(word string) bool {
+	at := p.find(word)
+	return !p.derived && slices.ContainsFunc(p.marked, func(s jinja.Span) bool { return contains(span(s), at) })
+}
+
 func contains(outer, inner span) bool {
 	return inner.End > 0 && outer.Start <= inner.Start && inner.End <= outer.End
 }
@@ -193,16 +209,38 @@ func (d *dialect) studyRoles() {
 		d.probe(system, says(rollout.Developer, probeOther), question, answer).shows(probeSystem, probeOther)
 }
 
-func (d *dialect) studyReasoning() {
+// studyTools is needed because a row cannot tell: its calls repeat a tool's name and keys.
+func (d *dialect) studyTools() {
+	req := d.request(question, answer)
+	req.tools, _ = toolsValue([]string{probeTool})
+	if d.tools = d.try(req).shows(probeFunction); !d.tools {
+		req.messages = []rollout.Message{says(rollout.System, probeSystem), question, answer}
+		d.tools = d.try(req).shows(probeFunction)
+	}
+}
+
+// keyShowing returns the key under which the template shows this reply's reasoning, or "".
+func (d *dialect) keyShowing(reply rollout.Message) string {
 	for _, key := range []string{standardReasoningKey, "thinking", "reasoning"} {
-		req := d.request(question, reasoned)
+		req := d.request(question, reply)
 		req.shape.ReasoningKey, req.unaliased = key, true
 		if d.try(req).shows(probeReasoning) {
-			d.reasoningKey = key
-			break
+			return key
 		}
 	}
-	d.stripsOldReasoning = d.reasoningKey != "" && !d.probe(question, reasoned, followUp, lastReply).shows(probeReasoning)
+	return ""
+}
+
+func (d *dialect) studyReasoning() {
+	history := []rollout.Message{question, reasoned, followUp, lastReply}
+	if d.reasoningKey = d.keyShowing(reasoned); d.reasoningKey == "" {
+		reasonedCall := call
+		reasonedCall.Reasoning = probeReasoning
+		d.reasoningKey = d.keyShowing(reasonedCall)
+		d.reasonsOnlyInCalls = d.reasoningKey != ""
+		history = []rollout.Message{question, reasonedCall, result, answer, followUp, lastReply}
+	}
+	d.stripsOldReasoning = d.reasoningKey != "" && !d.probe(history...).shows(probeReasoning)
 
 	const tagged = probeOther + thinkEnd + probeAnswer
 	req := d.request(question, says(rollout.Assistant, tagged))

@@ -126,6 +126,11 @@ func (k *Masker) dialectFor(c *rollout.Conversation) *dialect {
 // Derived reports whether masks are worked out rather than read from generation markers.
 func (k *Masker) Derived() bool { return k.plain.derived }
 
+// EndsTurn reports whether the token is one that a reply in c can stop on.
+func (k *Masker) EndsTurn(c *rollout.Conversation, id int32) bool {
+	return slices.Contains(k.dialectFor(c).stops, string(k.tokenizer.TokenBytes(id)))
+}
+
 // Build returns the tokens of a conversation that has been through Adapt. An
 // error is a *Refusal, unless the tokenizer itself failed.
 func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, error) {
@@ -194,6 +199,9 @@ func (w *worker) layOut(c *rollout.Conversation, notes Notes) (*page, error) {
 	tools, err := w.toolset(c.Tools)
 	if err != nil {
 		return nil, err
+	}
+	if len(c.Tools) > 0 && !d.tools {
+		return nil, Refusef(ContentLost, "%s has no place for the definitions of tools, and this conversation has %d; name a template that has", d.name, len(c.Tools))
 	}
 	if err := w.screen(d, c, tools); err != nil {
 		if !w.options.AllowControlText {

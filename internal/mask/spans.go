@@ -44,7 +44,7 @@ func (p *page) trainedSpans(spans []span, options *Options, notes Notes) ([]span
 		if err := p.checkReply(i, spans[first:]); err != nil {
 			return nil, err
 		}
-		p.noteReasoning(i, spans[first:], options, notes)
+		p.noteRewrites(i, spans[first:], options, notes)
 		if options.Reasoning == Masked && t.reasoning.End > 0 {
 			spans = append(spans[:first], without(spans[first:], t.reasoning)...)
 		}
@@ -137,11 +137,14 @@ func (p *page) trains(spans []span, part span) bool {
 	})
 }
 
-// noteReasoning warns when a trained reply is not shown as the model would write it.
-func (p *page) noteReasoning(i int, spans []span, options *Options, notes Notes) {
-	t := &p.turns[i]
-	switch reasons := pyjson.TrimSpace(p.messages[i].Reasoning) != ""; {
-	case reasons && p.reasoningKey == "":
+// noteRewrites warns when a trained reply is not shown as the model would write it.
+func (p *page) noteRewrites(i int, spans []span, options *Options, notes Notes) {
+	m, t := &p.messages[i], &p.turns[i]
+	if p.nestsResults && t.calls.End > 0 && t.content.Start > t.calls.End && i+1 < len(p.messages) && p.messages[i+1].Role == rollout.Tool {
+		notes.Warn(historyRewritten) // The text beside a call has moved behind the call's results.
+	}
+	switch reasons := pyjson.TrimSpace(m.Reasoning) != ""; {
+	case reasons && (p.reasoningKey == "" || (p.reasonsOnlyInCalls && len(m.ToolCalls) == 0)):
 		notes.Warn(reasoningNotRendered)
 	case reasons && t.reasoning.End == 0:
 		notes.Warn(historyRewritten)

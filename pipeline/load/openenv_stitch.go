@@ -16,6 +16,9 @@ import (
 // Training it would teach a stop token that the model never wrote.
 const repairCutReply = "cut_reply_untrained"
 
+// repairRetry is noted for an attempt that was thrown away, but that the file does not mark as discarded.
+const repairRetry = "retried_call_removed"
+
 // A modelCall is a turn, decoded and placed among the others.
 type modelCall struct {
 	*openEnvTurn
@@ -29,8 +32,8 @@ type modelCall struct {
 	tools   []string
 
 	parent, root *modelCall
-	// continued is true when a later call extends this one in the same context, and
-	// followed when one does in any context.
+	// continued is true when a later call extends or replaces this one in the same
+	// context, and followed when the agent went on from it in any way.
 	continued, followed bool
 	// claimed is true once some conversation trains the reply.
 	claimed bool
@@ -56,15 +59,28 @@ func (result *openEnvResult) stitch(r *rollout.Rollout, cache *chat.Cache) ([]*r
 		calls[i], previous = call, call
 	}
 	markSubagents(calls)
-	var conversations []*rollout.Conversation
-	for _, subagents := range []bool{false, true} {
-		for _, call := range calls {
-			if !call.continued && call.root.subagent == subagents {
-				call.completeReply(result.transcripts)
-				conversations = append(conversations, call.conversation(r))
-			}
+	for i, call := range calls {
+		if !call.followed && !call.root.subagent && slices.ContainsFunc(calls[i+1:], call.replacedBy) {
+			call.continued = true
+			r.Repair(repairRetry)
 		}
 	}
+	// The last branch trains what branches share, so that it is whole without the others.
+	var agents, subagents []*rollout.Conversation
+	for _, call := range slices.Backward(calls) {
+		if call.continued {
+			continue
+		}
+		call.completeReply(result.transcripts)
+		if call.root.subagent {
+			subagents = append(subagents, call.conversation(r))
+			continue
+		}
+		call.followed = call.followed || len(agents) > 0 // as after a compaction
+		agents = append(agents, call.conversation(r))
+	}
+	conversations := slices.Concat(subagents, agents)
+	slices.Reverse(conversations)
 	return conversations, nil
 }
 
@@ -120,6 +136,13 @@ func (c *modelCall) link(earlier []*modelCall) {
 		c.root, p.followed, p.continued = p.root, true, p.continued || c.sameContext(p)
 	}
 	c.root.last = c
+}
+
+// replacedBy reports whether a later call made the same request, and either got the
+// same reply or is the one that the agent went on from. OpenEnv needs token ids to see that.
+func (c *modelCall) replacedBy(later *modelCall) bool {
+	return len(c.history) == len(later.history) && c.sameContext(later) && sameMessages(c.body(), later.body()) &&
+		(later.followed || sameMessage(&c.reply, &later.reply))
 }
 
 func (c *modelCall) sameContext(other *modelCall) bool {
@@ -184,7 +207,7 @@ func (c *modelCall) completeReply(transcripts [][]jsonval.Value) {
 }
 
 // conversation trains the replies on the way to this call that were generated in
-// its context and that no earlier conversation trains.
+// its context and that no other conversation has claimed.
 func (c *modelCall) conversation(r *rollout.Rollout) *rollout.Conversation {
 	drafts := slices.Concat(c.history, []chat.Draft{c.reply})
 	for i := range drafts {

@@ -58,6 +58,7 @@ func oeResult(extra string, turns ...string) string {
 	return `[{"task_name":"t","capture_level":"text","turns":[` + strings.Join(turns, ",") + `]` + extra + `}]`
 }
 
+// Pitfall 21: compaction and subagents. Pitfall 20: a last reply at the token cap.
 func TestOpenEnvStitching(t *testing.T) {
 	const one, otherTools = `(run{"x":"1"})`, `,"request_tools":[{"type":"function","function":{"name":"read"}}]`
 	first := oeTurn("s:S|u:U", ">1", "")
@@ -85,9 +86,17 @@ func TestOpenEnvStitching(t *testing.T) {
 			turns: []string{oeTurn("u:Q|a:A|u:U", "done", "")},
 			want:  []string{"u:Q | a:A | u:U | *a:done"},
 		},
-		"a shared turn is trained once": {
+		"a shared turn is trained once, in the last branch": {
 			turns: []string{first, oeTurn("s:S|u:U|a:>1|t:R", "left", ""), oeTurn("s:S|u:U|a:>1|t:R2", "right", "")},
-			want:  []string{"s:S | u:U | *a:" + one + " | t:R | *a:left", "s:S | u:U | a:" + one + " | t:R2 | *a:right"},
+			want:  []string{"s:S | u:U | a:" + one + " | t:R | *a:left", "s:S | u:U | *a:" + one + " | t:R2 | *a:right"},
+		},
+		"a first call that was thrown away": {
+			turns: []string{oeTurn("s:S|u:U", "oops", ""), first, oeTurn("s:S|u:U|a:>1|t:R", "done", "")},
+			want:  []string{"s:S | u:U | *a:" + one + " | t:R | *a:done"},
+		},
+		"a last call that was made twice": {
+			turns: []string{first, oeTurn("s:S|u:U|a:>1|t:R", "done", ""), oeTurn("s:S|u:U|a:>1|t:R", "done", "")},
+			want:  []string{"s:S | u:U | *a:" + one + " | t:R | *a:done"},
 		},
 		"a new system prompt is a new context": {
 			turns: []string{first, oeTurn("s:S2|u:U|a:>1|t:R", "done", "")},
@@ -99,7 +108,7 @@ func TestOpenEnvStitching(t *testing.T) {
 		},
 		"pruned output is a new context": {
 			turns: []string{first, oeTurn("s:S|u:U|a:>1|t:R", "on", ""), oeTurn("s:S|u:U|a:>1|t:cleared|a:on|u:V", "done", "")},
-			want:  []string{"s:S | u:U | *a:" + one + " | t:R | *a:on", "s:S | u:U | a:" + one + " | t:cleared | a:on | u:V | *a:done"},
+			want:  []string{"s:S | u:U | a:" + one + " | t:R | *a:on", "s:S | u:U | *a:" + one + " | t:cleared | a:on | u:V | *a:done"},
 		},
 		"a subagent between its parent's turns": {
 			turns: []string{first, oeTurn("s:S|u:look", "seen", ""), oeTurn("s:S|u:U|a:>1|t:R", "done", "")},
@@ -120,6 +129,10 @@ func TestOpenEnvStitching(t *testing.T) {
 		"the token limit at the end": {
 			turns: []string{oeTurn("u:U", "do", `,"finish_reason":"length"`)},
 			want:  []string{"u:U | *a:do"}, reasons: rollout.CutShort,
+		},
+		"the token limit, then a compaction": {
+			turns: []string{first, oeTurn("s:S|u:U|a:>1|t:R", "do", `,"finish_reason":"length"`), oeTurn("s:S|u:summary", "done", "")},
+			want:  []string{"s:S | u:U | *a:" + one + " | t:R | a:do", "s:S | u:summary | *a:done"},
 		},
 		"the token limit on the way": {
 			turns: []string{oeTurn("u:U", "do", `,"finish_reason":"length"`), oeTurn("u:U|a:do|u:go on", "done", "")},
@@ -170,7 +183,7 @@ func TestOpenEnvCaptured(t *testing.T) {
 	for _, calls := range branches.calls {
 		masks = append(masks, calls[0].Mask, calls[1].Mask)
 	}
-	same(t, "masks of two branches", masks, [][]int8{nil, {0}, {0}, nil})
+	same(t, "masks of two branches", masks, [][]int8{{0}, {0}, nil, nil})
 
 	for _, bad := range []string{ids("[-1]"), ids("[4294967296]"), ids("[1]") + `,"loss_mask":[1]`, ids("[1]") + `,"loss_mask":[1,1]`} {
 		dir := writeTree(t, map[string]string{"r.json": oeResult("", oeTurn("u:U", "A", bad))})
