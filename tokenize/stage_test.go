@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rollsift/rollsift/internal/hub/hubtest"
 	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/pipeline"
@@ -85,6 +86,32 @@ func TestReasoningThatIsShownOnlyBesideCalls(t *testing.T) {
 	call.Reasoning = "why"
 	run(t, o, chat(user("a"), call)).shows("[user/a][assistant/«<think>»why«</think>run{}]»").noted("reasoning_key")
 	run(t, o, chat(user("a"), reasoned("why", "b"))).noted("reasoning_key", "reasoning_not_rendered")
+}
+
+func TestInlineReasoning(t *testing.T) {
+	example := func() *rollout.Conversation { return chat(user("a"), reasoned("why", "b")) }
+	o := tiny(t, marking(t, `{{ m.content }}<|im_end|>`))
+	o.Reasoning = mask.Inline
+	run(t, o, example()).shows("[user/a][assistant/«<think>/why/</think>//b]»").noted("reasoning_inlined").
+		stores(1, `{"role":"assistant","content":"<think>\nwhy\n</think>\n\nb"}`)
+	run(t, o, chat(user("a"), reasoned("a </think> b", "c"))).dropped(mask.ControlText, "</think>")
+	run(t, o, chat(user("a"), reply("<think>unclosed"))).dropped(mask.ControlText, "<think>")
+
+	o.Variables = map[string]any{"prefill": "<think>"}
+	run(t, o, example()).shows("[user/a][assistant/<think>«/why/</think>//b]»")
+
+	o.Variables, o.Template = nil, marking(t, `{{ m.content.split('</think>')[-1] }}<|im_end|>`)
+	run(t, o, example()).dropped(mask.ContentLost, "message 1")
+	o.Template = thinker
+	run(t, o, example()).shows("[user/a][assistant/<think>«why</think>b]»").noted()
+}
+
+func TestATemplateOnTheHub(t *testing.T) {
+	hub := hubtest.New(t)
+	hub.Setenv(t)
+	hub.Put("datasets/org/templates", map[string]string{"stock.jinja": readFile(t, stock)})
+	run(t, tiny(t, "hf://datasets/org/templates/stock.jinja"), chat(user("a"), reply("b"))).shows("[user/a]/[assistant/«b]/»")
+	refusedAtStart(t, tiny(t, "hf://datasets/org/templates/absent.jinja"), "absent.jinja")
 }
 
 func TestOnlyTheLastConversation(t *testing.T) {

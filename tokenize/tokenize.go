@@ -59,7 +59,7 @@ func (o options) Validate() error {
 	}
 	if o.Source == mask.Captured {
 		const fixed = "captured ids cannot be rendered again; remove this option or set source: messages"
-		refuse(o.Reasoning == mask.Masked || o.Reasoning == mask.Dropped, "reasoning", fixed)
+		refuse(o.Reasoning == mask.Masked || o.Reasoning == mask.Dropped || o.Reasoning == mask.Inline, "reasoning", fixed)
 		refuse(o.History == mask.Split, "history", fixed)
 		refuse(o.System == mask.AsUser || o.System == mask.Merged, "system", fixed)
 		refuse(o.Mask == mask.Derived, "mask", fixed)
@@ -85,7 +85,14 @@ func newStage(ctx context.Context, env *pipeline.Env, o options) (pipeline.Stage
 	if err != nil {
 		return nil, &pipeline.OptionError{Option: "tokenizer", Cause: err}
 	}
-	if err = m.UseTemplate(o.Template); err == nil {
+	template := o.Template
+	if strings.HasPrefix(template, "hf://") {
+		template, err = env.File(ctx, "tokenize.template", template)
+	}
+	if err == nil {
+		err = m.UseTemplate(template)
+	}
+	if err == nil {
 		s.masker, err = mask.New(m, mask.Options(o))
 	}
 	if err != nil {

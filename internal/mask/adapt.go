@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -11,6 +12,9 @@ import (
 // so that the stored messages are the ones that were rendered.
 func (k *Masker) Adapt(c *rollout.Conversation, notes Notes) error {
 	d := k.dialectFor(c)
+	if d.inlines {
+		inlineReasoning(c, notes)
+	}
 	var reasons, calls, spellsTag bool
 	for i := range c.Messages {
 		m := &c.Messages[i]
@@ -33,6 +37,26 @@ func (k *Masker) Adapt(c *rollout.Conversation, notes Notes) error {
 		notes.Repair(emptyReasoning)
 	}
 	return d.adaptRoles(c, k.options.System, notes)
+}
+
+func inlineReasoning(c *rollout.Conversation, notes Notes) {
+	c.Messages = slices.Clone(c.Messages) // Branches of one rollout may share them.
+	for i := range c.Messages {
+		m := &c.Messages[i]
+		if thought := pyjson.TrimSpace(m.Reasoning); thought != "" {
+			m.Content, m.Reasoning = thinkStart+"\n"+thought+"\n"+thinkEnd+"\n\n"+m.Content, ""
+			notes.Repair(reasoningInlined)
+		}
+	}
+}
+
+// ownWords returns a message's text without the opening tag of inlined reasoning, which
+// the generation prompt may supply. opened reports whether there was one.
+func (d *dialect) ownWords(m *rollout.Message) (text string, opened bool) {
+	if !d.inlines || m.Role != rollout.Assistant || !strings.Contains(m.Content, thinkEnd) {
+		return m.Content, false
+	}
+	return strings.CutPrefix(m.Content, thinkStart)
 }
 
 func (d *dialect) adaptRoles(c *rollout.Conversation, mapping string, notes Notes) error {

@@ -100,7 +100,12 @@ func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) err
 				continue
 			}
 		}
-		for _, text := range [...]string{m.Content, m.Reasoning, m.Name, m.ToolCallID} {
+		content, opened := d.ownWords(m)
+		thought := m.Reasoning
+		if opened {
+			thought, content, _ = strings.Cut(content, thinkEnd)
+		}
+		for _, text := range [...]string{content, thought, m.Name, m.ToolCallID} {
 			if token := d.controls.within(text); token != "" {
 				return Refusef(ControlText, "%s spells the control token %q", describe(c.Messages, i), token)
 			}

@@ -46,6 +46,8 @@ type dialect struct {
 	reasoningKey string
 	// reasonsOnlyInCalls is true when a reply without a call never shows its reasoning.
 	reasonsOnlyInCalls bool
+	// inlines is true when reasoning has been moved into the text of replies.
+	inlines            bool
 	stripsOldReasoning bool
 	splitsOnThinkTag   bool
 	argumentsAsText    bool
@@ -144,6 +146,7 @@ func study(m *model.Model, t model.Template, options Options) (*dialect, error) 
 	d.traced = contains(p.turns[1].whole, p.find(probeAnswer))
 	d.studyRoles()
 	d.studyReasoning()
+	d.inlines = options.Reasoning == Inline && d.reasoningKey == ""
 	d.studyArguments()
 	d.studyTools()
 	if d.probe(question, call, result, lastReply).marks(probeResult) {
@@ -249,7 +252,7 @@ func (d *dialect) studyReasoning() {
 	d.splitsOnThinkTag = !whole && d.try(req).shows(tagged)
 }
 
-const thinkEnd = "</think>"
+const thinkStart, thinkEnd = "<think>", "</think>"
 
 var closingTag = regexp.MustCompile(`</[^<>\s][^<>]*>`)
 

@@ -121,15 +121,16 @@ func (p *page) locateReply(i int, notes Notes) error {
 		afterReasoning = max(from, t.reasoning.End)
 	}
 	var found bool
+	content, _ := p.ownWords(m)
 	if p.nestsResults && len(m.ToolCalls) > 0 {
-		t.content, found = findLast(p.text, m.Content, afterReasoning, to)
+		t.content, found = findLast(p.text, content, afterReasoning, to)
 	} else {
-		t.content, found = findText(p.text, m.Content, afterReasoning, to)
+		t.content, found = findText(p.text, content, afterReasoning, to)
 	}
 	if !found {
 		// What looked like the reasoning may have been the same words in the content.
 		t.reasoning, afterReasoning = span{}, from
-		if t.content, found = findText(p.text, m.Content, from, to); !found {
+		if t.content, found = findText(p.text, content, from, to); !found {
 			if err := p.textLost(i); err != nil {
 				return err
 			}

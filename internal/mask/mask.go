@@ -222,13 +222,14 @@ func (w *worker) layOut(c *rollout.Conversation, notes Notes) (*page, error) {
 
 // What is mended, by the name that it is counted under.
 const (
-	systemMerged    = "system_messages_merged"
-	systemMapped    = "system_message_mapped"
-	developerRole   = "developer_as_system"
-	reasoningKey    = "reasoning_key"
-	emptyReasoning  = "empty_reasoning_field"
-	argumentsAsText = "arguments_as_text"
-	stopTokenAdded  = "stop_token_added"
+	systemMerged     = "system_messages_merged"
+	systemMapped     = "system_message_mapped"
+	developerRole    = "developer_as_system"
+	reasoningKey     = "reasoning_key"
+	reasoningInlined = "reasoning_inlined"
+	emptyReasoning   = "empty_reasoning_field"
+	argumentsAsText  = "arguments_as_text"
+	stopTokenAdded   = "stop_token_added"
 )
 
 // What is warned of.

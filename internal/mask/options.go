@@ -13,7 +13,7 @@ import (
 // Options are those of the tokenize stage.
 type Options struct {
 	Tokenizer string `yaml:"tokenizer" path:"maybe" doc:"The student's model folder, its name on the Hub (OWNER/NAME or OWNER/NAME@REVISION), or an OpenAI encoding. Without one, rows get counts but no token columns."`
-	Template  string `yaml:"template" path:"maybe" doc:"A .jinja file, one of the model's named templates, or chatml. By default the model's own."`
+	Template  string `yaml:"template" path:"maybe" doc:"A .jinja file (local or hf://), one of the model's named templates, or chatml. By default the model's own."`
 	MaxTokens int    `yaml:"max_tokens" min:"0" doc:"Most tokens that a row may have; 0 means no limit. Rows are never cut."`
 	Source    string `yaml:"source" enum:"messages,captured" doc:"Where ids come from: the messages, rendered and tokenized, or the ids that the inference engine captured."`
 
@@ -22,7 +22,7 @@ type Options struct {
 
 	Mask            string `yaml:"mask" enum:"auto,derived" doc:"auto uses the template's generation markers if it has any; derived always works the spans out from its generation prompt."`
 	Train           string `yaml:"train" enum:"all,last" doc:"Which of a row's replies take loss."`
-	Reasoning       string `yaml:"reasoning" enum:"train,mask,drop" doc:"Train on reasoning, keep it visible but out of the loss, or remove it from the messages."`
+	Reasoning       string `yaml:"reasoning" enum:"train,inline,mask,drop" doc:"Train on reasoning; do so in a think block that opens the reply's text, if the template has no place for it; keep it visible but out of the loss; or remove it from the messages."`
 	SkipFailedCalls bool   `yaml:"skip_failed_calls" doc:"Leave out of the loss each reply with a tool call whose result is marked as an error."`
 	SkipPrefill     bool   `yaml:"skip_prefill" doc:"Leave out of the loss what the generation prompt supplies, even where the template's markers cover it."`
 
@@ -37,6 +37,7 @@ const (
 	Captured = "captured"
 	Derived  = "derived"
 	Last     = "last"
+	Inline   = "inline"
 	Masked   = "mask"
 	Dropped  = "drop"
 	Split    = "split"
