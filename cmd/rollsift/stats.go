@@ -144,7 +144,9 @@ func (f *statsFlags) setInputs(args []string) error {
 		if err != nil {
 			return err
 		}
-		r.UseConfig(config)
+		if err := r.UseConfig(config); err != nil {
+			return err
+		}
 	} else {
 		for _, path := range args {
 			r.Inputs = append(r.Inputs, load.Input{Path: path})

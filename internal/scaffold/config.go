@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/hub"
 	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const tasksSection = `
@@ -77,6 +78,9 @@ func (e *entry) writeOptions(b *strings.Builder) {
 	if e.graded == 0 {
 		b.WriteString("    # fields: {reward: info.score} # if each record holds its reward\n")
 		b.WriteString("    # rewards: results.csv # if a table or a SWE-bench report does\n")
+	}
+	if slices.ContainsFunc(e.rollouts, func(f facts) bool { return f.format == "verifiers" && f.fault == tasks.HeldOutTask }) {
+		b.WriteString("    # assume_train: true # if these evaluation runs were made to be trained on\n")
 	}
 	if slices.ContainsFunc(e.rollouts, func(f facts) bool { return !f.backed }) {
 		b.WriteString("    # backing_dataset: NAME # what these are built on, if a split is held out and tasks.train does not say\n")

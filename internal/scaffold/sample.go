@@ -13,6 +13,7 @@ import (
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 // The bounds of the sample of one input.
@@ -146,7 +147,7 @@ func (s *sample) add(r *rollout.Rollout, unreadable error, fields map[string]flo
 	}
 	switch {
 	case r.Evaluation:
-		f.fault = "heldout_task"
+		f.fault = tasks.HeldOutTask
 	case len(faults) > 0:
 		f.fault = faults[0].Reason
 	case !replied:

@@ -156,8 +156,8 @@ func TestArealEvaluationStandsApart(t *testing.T) {
 	files := trial()
 	addGroup(files, "eval-rollout", 9, "a", "code", episode{"DONE", "", 1, 1, 1}, episode{status: "FAILED"})
 	runs := measure(t, request(t, files)).Runs
-	same(t, "runs", []any{len(runs), runs[0].Run, runs[0].Attempts.Total, runs[1].Run, runs[1].Attempts.Total}, []any{2, "trial/eval-rollout", 2, "trial", 19})
-	wantMetrics(t, runs[0], "eval-rollout/", map[string]float64{"pass@k": 1, "all_correct": 0, "group_pass_count_1_ratio": 1})
+	same(t, "runs", []any{len(runs), runs[0].Run, runs[0].Attempts.Total, runs[1].Run, runs[1].Attempts.Total}, []any{2, "trial", 19, "trial/eval-rollout", 2})
+	wantMetrics(t, runs[1], "eval-rollout/", map[string]float64{"pass@k": 1, "all_correct": 0, "group_pass_count_1_ratio": 1})
 }
 
 func TestArealDumpAlone(t *testing.T) {

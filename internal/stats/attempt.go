@@ -52,7 +52,7 @@ func generatedTurns(r *rollout.Rollout) (turns int) {
 
 // run sets evaluation rollouts apart, which AReaL keeps in the folder of its training rollouts.
 func (a *attempt) run() string {
-	if a.Evaluation && !strings.HasSuffix(a.Run, evalPrefix) {
+	if a.Evaluation && a.Format == arealFormat && !strings.HasSuffix(a.Run, evalPrefix) {
 		return a.Run + "/" + evalPrefix
 	}
 	return a.Run
@@ -100,7 +100,7 @@ func (a *attempt) harnessError() string {
 	return other
 }
 
-// ending is the harness's word for what went wrong, if it has one.
+// ending is the harness's word for how the attempt ended, unless that is plain success.
 func (a *attempt) ending() string {
 	if a.succeeded() {
 		return ""

@@ -3,6 +3,7 @@ package stats
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,7 +55,7 @@ func DefaultRule() Rule { return Rule{Keys: rollout.DefaultScoreKeys(), Min: 1} 
 
 // UseConfig takes a config's rollouts, catalogs, aliases and score rule. Tasks
 // and Train may then be the names of its splits.
-func (r *Request) UseConfig(config *pipeline.Config) {
+func (r *Request) UseConfig(config *pipeline.Config) error {
 	for _, input := range config.Rollouts {
 		input.Skip = slices.DeleteFunc([]string{config.Output.Dir, config.Output.WorkDir}, func(dir string) bool { return dir == "" })
 		r.Inputs = append(r.Inputs, input)
@@ -70,16 +71,11 @@ func (r *Request) UseConfig(config *pipeline.Config) {
 	if aliases, ok := config.StageOptions("holdout")["aliases"].(string); ok {
 		r.Aliases = cmp.Or(r.Aliases, aliases)
 	}
-	solved := config.StageOptions("solved")
-	if keys, ok := solved["keys"].([]any); ok {
-		r.Rule.Keys = nil
-		for _, key := range keys {
-			r.Rule.Keys = append(r.Rule.Keys, fmt.Sprint(key))
-		}
+	solved, err := json.Marshal(config.StageOptions("solved"))
+	if err != nil {
+		return err
 	}
-	if lowest, ok := solved["min"].(float64); ok {
-		r.Rule.Min = lowest
-	}
+	return json.Unmarshal(solved, &r.Rule) // A Rule has the stage's keys.
 }
 
 // judge applies the rule as the solved stage would.
@@ -102,13 +98,13 @@ type measurer struct {
 	mu      sync.Mutex
 	tallies map[string]*tally
 	skipped map[string]int
-	// present has the name of every run, picked or not.
-	present map[string]bool
+	// present has the name of every run, picked or not, and streams that of every stream.
+	present, streams map[string]bool
 }
 
 // Measure reads the rollouts once, keeping only counts and a few facts per task.
 func Measure(ctx context.Context, request Request) (*Report, error) {
-	m := &measurer{Request: request, tallies: map[string]*tally{}, skipped: map[string]int{}, present: map[string]bool{}}
+	m := &measurer{Request: request, tallies: map[string]*tally{}, skipped: map[string]int{}, present: map[string]bool{}, streams: map[string]bool{}}
 	if m.Warn == nil {
 		m.Warn = func(string) {}
 	}
@@ -134,6 +130,11 @@ func Measure(ctx context.Context, request Request) (*Report, error) {
 	}
 	for _, t := range tallies {
 		report.Runs = append(report.Runs, t.finish(m.scope))
+	}
+	for _, stream := range slices.Sorted(maps.Keys(m.Rule.StreamMin)) {
+		if !m.streams[stream] {
+			m.Warn(fmt.Sprintf("no rollout is of the stream %q, so its threshold had no effect", stream))
+		}
 	}
 	if m.Compare {
 		report.Comparison, err = compare(tallies)
@@ -198,6 +199,7 @@ func (m *measurer) readUnit(ctx context.Context, reader *load.Reader, index int,
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
+		m.streams[r.Attempt.Stream] = true
 		switch t := m.tallyFor(a.run(), a.place); {
 		case t == nil:
 		case unreadable != nil:

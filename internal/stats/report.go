@@ -46,7 +46,7 @@ type Run struct {
 	Exposure *Exposure `json:"by_backing_dataset"`
 
 	Attempts Attempts `json:"attempts"`
-	// Endings counts the attempts by the exception or failure that their harness named.
+	// Endings counts the attempts by the exception or status that their harness named.
 	Endings map[string]int `json:"endings"`
 	// Turns and Rewards are by AReaL's names.
 	Turns    map[string]*Distribution `json:"turns"`

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rollsift/rollsift/internal/hub/hubtest"
 	"github.com/rollsift/rollsift/internal/testenv"
+	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
@@ -198,6 +200,21 @@ func TestSameOnAnyNumberOfCores(t *testing.T) {
 		}
 		same(t, "JSON", texts[0], texts[1])
 	}
+}
+
+func TestEverythingFromTheHub(t *testing.T) {
+	server := hubtest.New(t)
+	server.Put("datasets/o/n", map[string]string{
+		"runs/x.jsonl": lines(gym("a", 1), gym("b", 1)), "test.csv": "task_name,backing_dataset\na,o/iris\nb,o/wine\nc,o/wine\n",
+		"train.csv": "task_name,backing_dataset\nt,o/iris\n", "test_indices.txt": "0,2",
+	})
+	server.Setenv(t)
+	const repo = "hf://datasets/o/n/"
+	run := measure(t, Request{
+		Inputs: []load.Input{{Path: repo + "runs"}}, Rule: DefaultRule(),
+		Tasks: &tasks.Source{Path: repo + "test.csv"}, Train: &tasks.Source{Path: repo + "train.csv"}, Only: repo + "test_indices.txt",
+	}).Runs[0]
+	same(t, "run, tasks, solved, seen", []any{run.Run, run.Tasks, run.Solved, run.Exposure.Seen.Solved}, []any{"x", 2, 1, 1})
 }
 
 func TestNamesStayText(t *testing.T) {

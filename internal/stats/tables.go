@@ -77,7 +77,7 @@ func (r *Report) Tables() []*Table {
 }
 
 func (rule Rule) String() string {
-	bound := "at least"
+	bound := "of at least"
 	if rule.Exclusive {
 		bound = "above"
 	}

@@ -177,7 +177,7 @@ func (t *tally) notef(n int, noun, format string, args ...any) {
 }
 
 func (t *tally) noteCaveats() {
-	t.notef(t.Unreadable, "record", "could not be read, and no figure counts them. The first is in %s", t.unreadableCause)
+	t.notef(t.Unreadable, "record", "left out as unreadable, the first in %s", t.unreadableCause)
 	if t.Attempts.Total > 0 && !t.judged() {
 		t.Notes = append(t.Notes, "no attempt is known to be solved or wrong, so there is no rate")
 	}
