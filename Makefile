@@ -34,6 +34,7 @@ interop-setup: ## Install the pinned oracles into INTEROP_DIR
 	internal/interop/setup/install.sh
 	internal/interop/setup/formats.sh
 	internal/interop/setup/system.sh
+	internal/interop/setup/browser.sh
 
 interop: interop-setup ## Check against the real Python packages, Chromium and Slurm
 	go test -tags interop -count=1 -timeout 25m ./internal/interop/...

@@ -47,6 +47,40 @@ func TestRebuildInsideTheInputFolderGivesTheSameBytes(t *testing.T) {
 	}
 }
 
+func TestAnotherBuildBesideTheInputsChangesNothing(t *testing.T) {
+	dir := corpustest.Folder(t, corpus(6))
+	into := func(out string) map[string]string {
+		return corpustest.Hashes(t, build(t, parse(t, dir, "rollouts: .\nstages: [solved]\noutput: {keep_work: true, dir: "+out+"}"), pipeline.Options{}).Dir)
+	}
+	if diff := cmp.Diff(into("first"), into("second")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEntryThatGivesNothingIsNamed(t *testing.T) {
+	files := corpus(3)
+	files["logs/job.log"] = "started"
+	config := parse(t, corpustest.Folder(t, files), "rollouts: [run0.jsonl, logs]\nstages: []")
+	var warnings string
+	build(t, config, pipeline.Options{Warn: func(w string) { warnings += w }})
+	_, err := pipeline.Run(t.Context(), config, pipeline.Options{Strict: true})
+	if wantError(t, err, "logs gave no rollouts"); !strings.Contains(warnings, "logs gave no rollouts") {
+		t.Errorf("warnings: %s", warnings)
+	}
+}
+
+func TestDryRunKnowsTheSplitsAndTheRewardTable(t *testing.T) {
+	files := corpus(5)
+	files["marks.csv"] = "task_name,reward\nt0,1\n"
+	m := build(t, parse(t, corpustest.Folder(t, files), "tasks: {train: train.csv, test: test.csv}\nrollouts: {path: run0.jsonl, rewards: marks.csv}"), pipeline.Options{DryRun: true}).Manifest
+	if diff := cmp.Diff([]dataset.SplitCount{{Split: "train", Tasks: 5, Listed: 5}, {Split: "test", Tasks: 1, Listed: 1}}, m.Leakage.Splits); diff != "" {
+		t.Error(diff)
+	}
+	if !slices.ContainsFunc(m.Inputs, func(in dataset.Input) bool { return in.Name == "marks.csv" && in.Bytes == 22 }) {
+		t.Errorf("the inputs are %+v", m.Inputs)
+	}
+}
+
 func TestRowHoldsWhatWasRead(t *testing.T) {
 	dir := corpustest.Folder(t, corpus(5))
 	for _, jsonAs := range []string{"json", "string"} {

@@ -57,9 +57,9 @@ func (b *Build) Choose(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, explainFullDisk(err)
 	}
-	c.Examples, c.Retry = t.examples, b.env.Holdout.RetryIndices(t.cutShort, t.solved)
+	c.Examples, c.Retry = t.examples, t.retry
 	result := &Result{Manifest: c.Manifest, Examples: c.Examples}
-	if err := b.reportUnreadable(t); err != nil || len(t.kept) == 0 {
+	if err := errors.Join(b.reportUnreadable(t), b.reportIdleInputs(t)); err != nil || len(t.kept) == 0 {
 		b.spent = true
 		return result, errors.Join(err, noRows(len(t.kept)))
 	}
@@ -164,6 +164,21 @@ func (b *Build) reportUnreadable(t *tally) error {
 	}
 	for _, line := range lines {
 		b.warn(line)
+	}
+	return nil
+}
+
+// reportIdleInputs keeps a mistyped entry from going unnoticed beside others that work.
+func (b *Build) reportIdleInputs(t *tally) error {
+	for i, input := range b.config.Rollouts {
+		if t.yielded[i] > 0 {
+			continue
+		}
+		err := fmt.Errorf("%s gave no rollouts: its files are of no known format, belong to an earlier entry, or lie in an output folder", term.Path(input.Path))
+		if b.options.Strict {
+			return err
+		}
+		b.warn(err.Error())
 	}
 	return nil
 }

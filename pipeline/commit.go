@@ -18,7 +18,6 @@ import (
 	"github.com/rollsift/rollsift/internal/report"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
@@ -58,11 +57,16 @@ func (b *Build) assemble(ctx context.Context, f *folder, c choice) error {
 	if err := b.gather(ctx, f, c); err != nil {
 		return err
 	}
-	var written []string
-	var checks errgroup.Group
-	checks.Go(func() error { return b.checkInputsUnchanged(ctx) })
-	checks.Go(func() (err error) { written, err = b.checkRows(ctx, f); return err })
-	if err := checks.Wait(); err != nil {
+	var work errgroup.Group
+	work.Go(func() error { return b.checkInputsUnchanged(ctx) })
+	work.Go(func() error { return b.describe(ctx, f, c) })
+	return work.Wait()
+}
+
+// describe adds the files that tell of the rows, the manifest last.
+func (b *Build) describe(ctx context.Context, f *folder, c choice) error {
+	written, err := b.checkRows(ctx, f)
+	if err != nil {
 		return err
 	}
 	if err := b.addIndices(f, written, c.Retry); err != nil {
@@ -111,74 +115,27 @@ func (b *Build) gather(ctx context.Context, f *folder, c choice) error {
 	return swap.Link(b.planPath(dataset.LedgerFile), f.path(dataset.LedgerFile))
 }
 
-func (b *Build) checkInputsUnchanged(ctx context.Context) error {
-	const wayOut = "changed during the build; the output folder is as it was, so run again once the inputs are at rest"
-	for _, unit := range b.plan.Listing.Units {
-		var stamps []load.Stamp
-		for _, piece := range unit.Pieces {
-			stamps = append(append(stamps, load.Stamp{Path: piece.Path, Size: piece.Size, ModTime: piece.ModTime}), piece.Side...)
-		}
-		if unit.Rewards != nil {
-			stamps = append(stamps, *unit.Rewards)
-		}
-		for _, stamp := range stamps {
-			// A size of zero or less is an empty file or a broken link, which the ledger already accounts for.
-			if info, err := os.Stat(stamp.Path); (err != nil && stamp.Size > 0) || (err == nil && (info.Size() != stamp.Size || info.ModTime().UnixNano() != stamp.ModTime)) {
-				return fmt.Errorf("%s %s", stamp.Path, wayOut)
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	catalogs, err := b.readCatalogs(ctx)
-	if err != nil {
-		return fmt.Errorf("a catalog %s: %w", wayOut, err)
-	}
-	for i, before := range b.env.Splits.All() {
-		if catalogs[i].Hash != before.Hash {
-			return fmt.Errorf("the catalog %s %s", before.Source.Path, wayOut)
-		}
-	}
-	return nil
-}
-
-// checkRows trusts no stage: it reads back what was written. It returns the rows' backing datasets.
-func (b *Build) checkRows(ctx context.Context, f *folder) ([]string, error) {
-	written := map[string]bool{}
-	var rows int64
-	for row, err := range dataset.Rows(f.dir, f.Manifest, "task_name", "backing_datasets") {
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if reason, detail := b.env.Holdout.Check(row.TaskName, row.BackingDatasets); reason != "" {
-			return nil, fmt.Errorf("a row of task %q fails the holdout rule (%s: %s), so nothing was written; list holdout after any stage that changes names or backing datasets",
-				row.TaskName, reason, detail)
-		}
-		rows++
-		for _, name := range b.env.Splits.BackingDatasets(row.TaskName, row.BackingDatasets) {
-			written[name] = true
-		}
-	}
-	if rows != f.Counts.Rows {
-		return nil, fmt.Errorf("the shards hold %d rows and the ledger %d; remove %s and run again", rows, f.Counts.Rows, b.work)
-	}
-	return slices.Collect(maps.Keys(written)), nil
-}
-
-func (b *Build) addIndices(f *folder, written []string, retry []int) error {
+// listIndices returns the index files by name, and puts their lengths in the manifest.
+func (b *Build) listIndices(m *dataset.Manifest, written []string, retry []int) map[string][]int {
+	files := map[string][]int{}
+	m.Leakage.Splits, m.Leakage.RetryTasks = nil, len(retry)
 	for _, split := range b.env.Splits.All() {
 		var indices []int
 		if split.Name == tasks.Train {
-			indices, f.Leakage.RetryTasks = b.env.Holdout.TrainIndices(), len(retry)
-			if err := f.add(dataset.File{Path: tasks.IndexFile(tasks.Retry)}, tasks.FormatIndices(retry)); err != nil {
-				return err
-			}
+			indices, files[tasks.IndexFile(tasks.Retry)] = b.env.Holdout.TrainIndices(), retry
 		} else {
 			indices = b.env.Holdout.FairIndices(split, written)
 		}
-		f.Leakage.Splits = append(f.Leakage.Splits, dataset.SplitCount{Split: split.Name, Tasks: len(split.Tasks), Listed: len(indices)})
-		if err := f.add(dataset.File{Path: tasks.IndexFile(split.Name)}, tasks.FormatIndices(indices)); err != nil {
+		files[tasks.IndexFile(split.Name)] = indices
+		m.Leakage.Splits = append(m.Leakage.Splits, dataset.SplitCount{Split: split.Name, Tasks: len(split.Tasks), Listed: len(indices)})
+	}
+	return files
+}
+
+func (b *Build) addIndices(f *folder, written []string, retry []int) error {
+	files := b.listIndices(f.Manifest, written, retry)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := f.add(dataset.File{Path: name}, tasks.FormatIndices(files[name])); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/layout"
 	"github.com/rollsift/rollsift/internal/spill"
+	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/internal/version"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/load"
@@ -30,6 +32,7 @@ type tally struct {
 	runs             map[string]int
 	read             []dataset.Input
 	hashes           []*xxh3.Hasher
+	yielded, retry   []int
 	examples         []dataset.LedgerLine
 	unreadable       []string
 	cutShort, solved []string
@@ -37,7 +40,7 @@ type tally struct {
 }
 
 func newTally(b *Build) *tally {
-	t := &tally{Build: b, runs: map[string]int{}}
+	t := &tally{Build: b, runs: map[string]int{}, yielded: make([]int, len(b.inputs))}
 	t.m.Repairs, t.m.Warnings, t.m.SkippedFiles = map[string]int64{}, map[string]int64{}, map[string]int64{}
 	for range len(b.stages) + 1 {
 		t.funnel = append(t.funnel, map[string]int64{})
@@ -47,18 +50,28 @@ func newTally(b *Build) *tally {
 		t.hashes = append(t.hashes, xxh3.New())
 	}
 	for _, skipped := range b.plan.Listing.Skipped {
-		// Whether our own output is there yet must not change the manifest.
-		if !slices.Contains(b.inputs[0].Skip, skipped.Path) {
+		if b.isOurs(skipped.Path) {
+			continue
+		}
+		// Whether some other build has run yet must not change the manifest.
+		if _, err := dataset.ReadManifest(skipped.Path); err == nil {
+			b.env.Warnf("passed over %s, which is the output of a build", term.Path(skipped.Path))
+		} else {
 			t.m.SkippedFiles[skipped.Reason]++
 		}
 	}
 	return t
 }
 
+func (b *Build) isOurs(path string) bool {
+	return slices.Contains(b.inputs[0].Skip, path) || (strings.HasPrefix(filepath.Base(path), ".") && strings.HasSuffix(path, ".rollsift"))
+}
+
 func (t *tally) count(ctx context.Context, contenders []*contender, ledger io.Writer) error {
 	lines := json.NewEncoder(ledger)
 	lines.SetEscapeHTML(false)
 	return t.eachUnit(ctx, func(unit int, summary *spill.Summary) error {
+		t.yielded[t.plan.Listing.Units[unit].Input] += len(summary.Entries)
 		t.countFiles(t.plan.Listing.Units[unit], summary.Pieces)
 		for i := range summary.Entries {
 			entry := &summary.Entries[i]
@@ -154,7 +167,7 @@ func (t *tally) countRollout(entry *spill.Entry) {
 		t.examples = append(t.examples, *line)
 	}
 	if entry.Step == 0 && len(t.unreadable) < unreadableNamed {
-		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, record %d, is unreadable: %s", line.Place(), line.Record, line.Detail))
+		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, is unreadable: %s", line.RecordPlace(), line.Detail))
 	}
 }
 
@@ -174,6 +187,12 @@ func (t *tally) manifest() (m *dataset.Manifest, err error) {
 	for _, split := range t.env.Holdout.Against() {
 		m.Leakage.Against = append(m.Leakage.Against, split.Name)
 	}
+	var kept []string
+	for _, r := range t.kept {
+		kept = append(kept, r.BackingDatasets...)
+	}
+	t.retry = t.env.Holdout.RetryIndices(t.cutShort, t.solved)
+	t.listIndices(m, slices.Compact(slices.Sorted(slices.Values(kept))), t.retry)
 	m.Config, err = t.config.published()
 	return m, err
 }
@@ -212,6 +231,13 @@ func (t *tally) describeInputs() []dataset.Input {
 	for i, catalog := range t.env.Splits.All() {
 		path := t.config.Tasks[i].Path
 		inputs = append(inputs, dataset.Input{Role: "tasks." + catalog.Name, Name: path, Hash: "sha256:" + catalog.Hash, Commit: t.env.fetcher.Commit(path)})
+	}
+	for i, input := range t.config.Rollouts {
+		if table, err := dataset.Describe(t.inputs[i].Rewards); err == nil {
+			inputs = append(inputs, dataset.Input{
+				Role: "rollouts.rewards", Name: input.Rewards, Files: 1, Bytes: table.Bytes, Hash: "sha256:" + table.SHA256, Commit: t.env.fetcher.Commit(input.Rewards),
+			})
+		}
 	}
 	inputs = append(inputs, t.env.inputs...)
 	for i := range inputs {

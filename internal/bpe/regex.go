@@ -13,7 +13,7 @@ import (
 // A pattern is refused once it is patternLimit of CPU time behind a pace of
 // patternAllowance a byte, which is several times what real patterns need.
 const (
-	patternLimit     = 600 * time.Millisecond
+	patternLimit     = 300 * time.Millisecond
 	patternAllowance = 3 * time.Microsecond
 )
 

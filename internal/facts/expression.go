@@ -44,7 +44,7 @@ func compile(source string, result expr.Option) (*Expression, error) {
 		if name, unknown := strings.CutPrefix(placed.Message, "unknown name "); unknown {
 			return nil, fmt.Errorf("there is no fact %q; %s", name, options.Suggest(name, known))
 		}
-		return nil, fmt.Errorf("%s at character %d of %q", placed.Message, placed.Column+1, source)
+		return nil, fmt.Errorf("%s at character %d of %.200q", placed.Message, placed.Column+1, source)
 	}
 	e.program = program
 	return e, err

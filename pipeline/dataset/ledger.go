@@ -44,6 +44,14 @@ func (l LedgerLine) Place() string {
 	return path.Join(l.Run, l.Source)
 }
 
+// RecordPlace names the rollout's record for a person, who would take it for a line number.
+func (l LedgerLine) RecordPlace() string {
+	if l.Record == 0 {
+		return l.Place() + ", record 0"
+	}
+	return fmt.Sprintf("%s, record %d (from 0)", l.Place(), l.Record)
+}
+
 // Ledger yields the lines of an output folder's ledger. An error ends it.
 func Ledger(dir string) iter.Seq2[LedgerLine, error] {
 	return func(yield func(LedgerLine, error) bool) {

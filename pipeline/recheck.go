@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/rollsift/rollsift/pipeline/dataset"
+	"github.com/rollsift/rollsift/pipeline/load"
+)
+
+func (b *Build) checkInputsUnchanged(ctx context.Context) error {
+	const wayOut = "changed during the build; the output folder is as it was, so run again once the inputs are at rest"
+	for _, unit := range b.plan.Listing.Units {
+		var stamps []load.Stamp
+		for _, piece := range unit.Pieces {
+			stamps = append(append(stamps, load.Stamp{Path: piece.Path, Size: piece.Size, ModTime: piece.ModTime}), piece.Side...)
+		}
+		if unit.Rewards != nil {
+			stamps = append(stamps, *unit.Rewards)
+		}
+		for _, stamp := range stamps {
+			// A size of zero or less is an empty file or a broken link, which the ledger already accounts for.
+			if info, err := os.Stat(stamp.Path); (err != nil && stamp.Size > 0) || (err == nil && (info.Size() != stamp.Size || info.ModTime().UnixNano() != stamp.ModTime)) {
+				return fmt.Errorf("%s %s", stamp.Path, wayOut)
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	catalogs, err := b.readCatalogs(ctx)
+	if err != nil {
+		return fmt.Errorf("a catalog %s: %w", wayOut, err)
+	}
+	for i, before := range b.env.Splits.All() {
+		if catalogs[i].Hash != before.Hash {
+			return fmt.Errorf("the catalog %s %s", before.Source.Path, wayOut)
+		}
+	}
+	return nil
+}
+
+// checkRows trusts no stage: it reads back what was written. It returns the rows' backing datasets.
+func (b *Build) checkRows(ctx context.Context, f *folder) ([]string, error) {
+	written := map[string]bool{}
+	var rows int64
+	for row, err := range dataset.Rows(f.dir, f.Manifest, "task_name", "backing_datasets") {
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if reason, detail := b.env.Holdout.Check(row.TaskName, row.BackingDatasets); reason != "" {
+			return nil, fmt.Errorf("a row of task %q fails the holdout rule (%s: %s), so nothing was written; list holdout after any stage that changes names or backing datasets",
+				row.TaskName, reason, detail)
+		}
+		rows++
+		for _, name := range b.env.Splits.BackingDatasets(row.TaskName, row.BackingDatasets) {
+			written[name] = true
+		}
+	}
+	if rows != f.Counts.Rows {
+		return nil, fmt.Errorf("the shards hold %d rows and the ledger %d; remove %s and run again", rows, f.Counts.Rows, b.work)
+	}
+	return slices.Collect(maps.Keys(written)), nil
+}
