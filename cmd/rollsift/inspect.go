@@ -25,10 +25,14 @@ With TASK, show its first row and what became of each of its rollouts, which say
   rollsift inspect downloads/sft --row 12 --tokenizer models/student --full`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if request.Dir = args[0]; len(args) > 1 {
+			if len(args) > 1 {
 				if request.Task = args[1]; request.Task == "" || cmd.Flags().Changed("row") {
 					return usagef("give either a task's name or --row")
 				}
+			}
+			var err error
+			if request.Dir, err = datasetDir(cmd, args[0]); err != nil {
+				return err
 			}
 			display := progress.New(cmd.ErrOrStderr())
 			request.Config, request.Progress, request.Warn = origin.Recall(request.Dir, builtin.Registry()), display.Update, display.Warn

@@ -32,6 +32,9 @@ The token comes from HF_TOKEN or from "hf auth login".`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Repo = args[1]
+			if hub.IsURL(args[0]) {
+				return usagef("DIR is a folder on this machine, and comes first: rollsift push out/sft OWNER/NAME")
+			}
 			result, err := push(cmd, args[0], opts)
 			if err != nil {
 				return err
@@ -83,6 +86,22 @@ func pushTarget(opts publish.Options, display *progress.Display) (*publish.Targe
 		return nil, usagef("%w", err)
 	}
 	return target, nil
+}
+
+// datasetDir returns the folder of a built dataset, which it downloads if it is on the Hub.
+func datasetDir(cmd *cobra.Command, path string) (string, error) {
+	if !hub.IsURL(path) {
+		return path, nil
+	}
+	settings, err := hub.FromEnv()
+	if err != nil {
+		return "", usagef("%w", err)
+	}
+	display := progress.New(cmd.ErrOrStderr())
+	defer display.Close()
+	settings.Warn = display.Warn
+	settings.Progress = func(p hub.Progress) { display.Update("download", p.Bytes, p.TotalBytes) }
+	return publish.Download(cmd.Context(), settings, path)
 }
 
 // pushFlags let a command publish what it builds.

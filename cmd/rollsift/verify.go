@@ -26,10 +26,15 @@ held-out tasks. Each check is listed as passed, failed or not run. The exit code
 The leakage checks need the catalogs. They are found unaided on the machine that built the dataset;
 elsewhere, name the config with --config.`,
 		Example: `  rollsift verify out/sft
+  rollsift verify hf://datasets/OWNER/NAME
   rollsift verify downloads/sft --config sft.yaml --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := runChecks(cmd, args[0], configPath)
+			dir, err := datasetDir(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			report, err := runChecks(cmd, dir, configPath)
 			if err != nil {
 				return err
 			}

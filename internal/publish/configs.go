@@ -12,6 +12,7 @@ import (
 // A config is an entry of a card's front matter that tells `datasets` which files to load.
 type config struct {
 	Name      string `yaml:"config_name"`
+	Default   any    `yaml:"default"`
 	DataDir   string `yaml:"data_dir"`
 	DataFiles any    `yaml:"data_files"`
 }
@@ -26,6 +27,8 @@ func configsOf(card []byte) ([]config, error) {
 	err := yaml.Unmarshal([]byte(text), &front)
 	return front.Configs, err
 }
+
+func (c config) isDefault() bool { return c.Default == true || c.Name == "default" }
 
 // loads reports whether `datasets` would read a file as part of the config.
 func (c config) loads(file string) bool {

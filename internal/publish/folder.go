@@ -36,7 +36,7 @@ func readFolder(dir string) (*folder, error) {
 		return nil, fmt.Errorf("%w; build again to restore the card", err)
 	}
 	for _, listed := range manifest.Files {
-		if listed.Local {
+		if listed.Local || listed.Path == dataset.LedgerFile || listed.Path == dataset.ReportFile {
 			f.leftBehind = append(f.leftBehind, listed.Path)
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/rollsift/rollsift/internal/card"
 	"github.com/rollsift/rollsift/internal/hub"
@@ -77,6 +78,11 @@ func (r *remote) stillOurs(path string) (bool, error) {
 	return sum == r.earlier.Files[i].SHA256, nil
 }
 
+// followsUs reports whether a config reads shards of our last push.
+func (r *remote) followsUs(c config) bool {
+	return slices.ContainsFunc(r.earlier.Shards(), func(f dataset.File) bool { return c.loads(f.Path) })
+}
+
 // A plan is the one commit that brings the repository in line with the folder.
 type plan struct {
 	card     []byte
@@ -88,6 +94,8 @@ type plan struct {
 	remote *remote
 	// ours and theirs are the configs of the merged card.
 	ours, theirs []config
+	// displaced are other people's configs that give way to ours of the same name.
+	displaced []config
 }
 
 func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, error) {
@@ -124,12 +132,13 @@ func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, e
 }
 
 func (p *plan) mergeCard(local *folder, repoID string) (err error) {
-	var stale []string
-	for _, subset := range p.remote.earlier.Subsets {
-		if !hasSubset(local.manifest, subset.Name) {
-			stale = append(stale, subset.Name)
-		}
+	before, _ := configsOf(p.remote.card) // A fault in a config that is replaced does not matter.
+	// Someone may have put a config of their own under a name that our last push used.
+	wrote := func(name string) bool {
+		return hasSubset(p.remote.earlier, name) &&
+			!slices.ContainsFunc(before, func(c config) bool { return c.Name == name && !p.remote.followsUs(c) })
 	}
+	stale := slices.DeleteFunc(p.remote.earlier.SubsetNames(), func(name string) bool { return !wrote(name) })
 	if p.card, err = card.Merge(p.remote.card, card.ForRepo(local.card, repoID), stale); err != nil {
 		return err
 	}
@@ -141,9 +150,13 @@ func (p *plan) mergeCard(local *folder, repoID string) (err error) {
 			p.theirs = append(p.theirs, c)
 		}
 	}
-	before, _ := configsOf(p.remote.card) // A fault in a config that is replaced does not matter.
+	if i := slices.IndexFunc(p.theirs, config.isDefault); i >= 0 && !slices.ContainsFunc(p.ours, config.isDefault) {
+		p.warnf("the repository's default config stays %q, which is not ours; name ours when loading: %s",
+			p.theirs[i].Name, strings.Join(local.manifest.SubsetNames(), " or "))
+	}
 	for _, c := range before {
-		if hasSubset(local.manifest, c.Name) && !hasSubset(p.remote.earlier, c.Name) {
+		if hasSubset(local.manifest, c.Name) && !wrote(c.Name) {
+			p.displaced = append(p.displaced, c)
 			p.warnf("the repository's config %q was not written by rollsift, and ours takes its place; its rows stay in the history", c.Name)
 		}
 	}
@@ -167,14 +180,32 @@ func (p *plan) put(upload *hub.Upload) error {
 		return nil
 	}
 	p.add = append(p.add, upload)
-	if !isShard(upload.Path) {
+	if isShard(upload.Path) {
+		if err := p.spareOtherConfigs(action, upload.Path); err != nil {
+			return err
+		}
+	}
+	if action == Add || upload.Path == dataset.CardFile || upload.Path == dataset.ManifestFile {
 		return nil
 	}
-	return p.spareOtherConfigs(action, upload.Path)
+	return p.spareOtherFile(action, upload.Path)
+}
+
+// spareOtherFile refuses to replace or remove a file that is not from our last push,
+// unless it is a shard of a config that gives way to ours.
+func (p *plan) spareOtherFile(action Action, file string) error {
+	if _, displaced := loadedBy(p.displaced, file); displaced && isShard(file) {
+		return nil
+	}
+	if ours, err := p.remote.stillOurs(file); ours || err != nil {
+		return err
+	}
+	return fmt.Errorf("the push would %s %q, which rollsift did not write or someone has changed since; "+
+		"move or delete it in the repository, or push to another one", action, file)
 }
 
 // sweep decides about the repository's other files. Ours from an earlier push are
-// removed, and so are shards that would otherwise be loaded together with the new ones.
+// removed, and so are a displaced config's shards that would be loaded together with the new ones.
 func (p *plan) sweep(files []string) error {
 	var unloaded []string
 	for _, file := range files {
@@ -188,6 +219,11 @@ func (p *plan) sweep(files []string) error {
 		case stale, mixesIn && isShard(file):
 			if err := p.spareOtherConfigs(Remove, file); err != nil {
 				return err
+			}
+			if !stale {
+				if err := p.spareOtherFile(Remove, file); err != nil {
+					return err
+				}
 			}
 			p.remove = append(p.remove, file)
 			p.changes = append(p.changes, Change{Remove, file, p.remote.tree[file].Size})
@@ -210,8 +246,7 @@ func (p *plan) sweep(files []string) error {
 // A config that already reads shards of ours is taken to be meant to follow them.
 func (p *plan) spareOtherConfigs(action Action, file string) error {
 	for _, c := range p.theirs {
-		follows := slices.ContainsFunc(p.remote.earlier.Shards(), func(f dataset.File) bool { return c.loads(f.Path) })
-		if c.loads(file) && !follows && slices.ContainsFunc(slices.Collect(maps.Keys(p.remote.tree)), c.loads) {
+		if c.loads(file) && !p.remote.followsUs(c) && slices.ContainsFunc(slices.Collect(maps.Keys(p.remote.tree)), c.loads) {
 			return fmt.Errorf("the push would %s %q and so change the repository's config %q, which is not ours; "+
 				"give that config other paths in the card, or push to another repository", action, file, c.Name)
 		}

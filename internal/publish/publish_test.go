@@ -183,7 +183,7 @@ func TestLaterPushRemovesOnlyOurStaleFiles(t *testing.T) {
 	theirs := map[string]string{"dev_indices.txt": "5", "extra/train.parquet": "extra", "data/test-00000-of-00001.parquet": "test", "ledger.jsonl": "theirs"}
 	f.Put(repoName, theirs)
 	edited := strings.Replace(f.main().Files["README.md"], "configs:\n", "language: [en]\nconfigs:\n  - {config_name: extra, data_dir: extra}\n", 1)
-	f.Put(repoName, map[string]string{"README.md": edited + "\nPlease cite us.\n", "data/train-00007-of-00002.parquet": "would mix in"})
+	f.Put(repoName, map[string]string{"README.md": edited + "\nPlease cite us.\n"})
 	commits := f.main().Commits
 
 	result := f.push(build(t, "default", twoShards))
@@ -213,6 +213,73 @@ func TestOtherPeoplesDataIsNotChanged(t *testing.T) {
 
 	f.Put(repoName, map[string]string{"manifest.json": `{"name": "another tool's"}`})
 	f.refuse(dir, "manifest.json that rollsift did not write")
+}
+
+func TestFilesOfOthersAreNeitherReplacedNorRemoved(t *testing.T) {
+	for file, action := range map[string]string{"test_indices.txt": "replace", firstShard: "replace", "data/train-extra-of-00002.parquet": "remove"} {
+		for _, pushedBefore := range []bool{false, true} {
+			f, dir := newFixture(t), build(t, "default", twoShards)
+			if pushedBefore {
+				f.push(dir)
+			}
+			f.Put(repoName, map[string]string{file: "theirs"})
+			f.refuse(dir, fmt.Sprintf("would %s %q", action, file))
+		}
+	}
+}
+
+func TestShardsOfADisplacedConfigGiveWay(t *testing.T) {
+	f := newFixture(t)
+	f.Put(repoName, map[string]string{
+		firstShard: "theirs", "data/train-extra-of-00002.parquet": "would mix in",
+		"README.md": "---\nconfigs:\n- {config_name: default, data_files: data/train-*}\n---\n",
+	})
+	f.push(build(t, "default", twoShards))
+	f.holds("main", twoShards)
+}
+
+func TestConfigUnderANameThatWeOnceUsedSurvives(t *testing.T) {
+	f := newFixture(t)
+	f.push(build(t, "default", map[string]string{oneShard: "one"}))
+	theirs := map[string]string{"mine/train.parquet": "theirs"}
+	f.Put(repoName, theirs)
+	f.Put(repoName, map[string]string{"README.md": strings.Replace(f.main().Files["README.md"], "data/train-*-of-00001.parquet", "mine/*", 1)})
+
+	result := f.push(build(t, "full", twoShards))
+	f.holds("main", twoShards, theirs)
+	contains(t, f.main().Files["README.md"], "mine/*")
+	contains(t, strings.Join(result.Warnings, "\n"), `default config stays "default"`, "when loading: full")
+}
+
+func TestLedgerStaysBehindWhateverTheManifestSays(t *testing.T) {
+	f, dir := newFixture(t), build(t, "default", twoShards)
+	path := filepath.Join(dir, dataset.ManifestFile)
+	text, err := os.ReadFile(path)
+	must(t, err)
+	contains(t, string(text), `"local": true`)
+	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(string(text), `"local": true`, `"local": false`)), 0o666))
+	f.push(dir)
+	f.holds("main", twoShards)
+}
+
+func TestDownloadTakesOurFilesAndWhatWouldMixIn(t *testing.T) {
+	f := newFixture(t)
+	f.Put(repoName, map[string]string{"README.md": "Someone's.", "extra/train.parquet": "theirs"})
+	_, err := publish.Download(t.Context(), f.settings, "hf://"+repoName)
+	contains(t, fmt.Sprint(err), "not a dataset that rollsift pushed")
+
+	f.push(build(t, "default", twoShards))
+	want := maps.Clone(twoShards)
+	want["data/train-stray-of-00002.parquet"] = "would mix in"
+	f.Put(repoName, want)
+	dir, err := publish.Download(t.Context(), f.settings, "hf://"+repoName)
+	must(t, err)
+	for name, content := range want {
+		got, err := os.ReadFile(filepath.Join(dir, name))
+		must(t, err)
+		equal(t, name, string(got), content)
+	}
+	equal(t, "requests for another config's file", len(f.Requests("extra/")), 0)
 }
 
 func TestDryRunOnlyReads(t *testing.T) {
