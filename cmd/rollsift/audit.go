@@ -159,6 +159,13 @@ func (f *auditFlags) deliver(cmd *cobra.Command, report *audit.Report) error {
 	}
 	switch {
 	case f.json:
+		for _, name := range report.SplitNames {
+			for _, kind := range audit.Kinds() {
+				if cause := report.Splits[name].Unchecked[kind]; cause != "" {
+					fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s was not checked against %q: %s\n", kind, name, term.Line(cause))
+				}
+			}
+		}
 		return printJSON(cmd, report)
 	case f.all:
 		return report.Print(cmd.OutOrStdout(), 0)

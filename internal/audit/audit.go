@@ -63,8 +63,7 @@ func (r *Request) Validate() error {
 
 type auditor struct {
 	Request
-	// A fetcher remembers an address with the files that it picked, which differ between the two.
-	catalogs, rollouts *fetch.Fetcher
+	fetcher *fetch.Fetcher
 
 	train   *side
 	heldOut []*tasks.Catalog
@@ -77,8 +76,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
 	}
-	newFetcher := func() *fetch.Fetcher { return &fetch.Fetcher{Progress: request.Progress, Warn: request.Warn} }
-	a := &auditor{Request: request, catalogs: newFetcher(), rollouts: newFetcher()}
+	a := &auditor{Request: request, fetcher: &fetch.Fetcher{Progress: request.Progress, Warn: request.Warn}}
 	if err := a.readSides(ctx); err != nil {
 		return nil, err
 	}
@@ -112,7 +110,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 
 func (a *auditor) readSides(ctx context.Context) error {
 	if a.Aliases != "" {
-		local, err := a.catalogs.All(ctx, a.Aliases)
+		local, err := a.fetcher.All(ctx, a.Aliases)
 		if err != nil {
 			return err
 		}

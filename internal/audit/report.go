@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,12 +77,24 @@ type Side struct {
 type Split struct {
 	Tasks int `json:"tasks"`
 	// Leaked counts held-out tasks by kind, and is nil for a kind that was not checked.
-	Leaked map[Kind]*int `json:"leaked"`
+	Leaked Counts `json:"leaked"`
 	// Any counts the tasks with a finding of any kind.
 	Any int `json:"leaked_any"`
 	// Unchecked and PartlyChecked give the cause for each kind that was not checked in full.
 	Unchecked     map[Kind]string `json:"unchecked,omitempty"`
 	PartlyChecked map[Kind]string `json:"partly_checked,omitempty"`
+}
+
+// Counts are numbers of tasks by kind.
+type Counts map[Kind]*int
+
+// MarshalJSON writes a number for every kind, which scripts rely on. Split.Unchecked tells which zeros prove nothing.
+func (c Counts) MarshalJSON() ([]byte, error) {
+	numbers := map[Kind]int{}
+	for kind := range c {
+		numbers[kind] = Split{Leaked: c}.Count(kind)
+	}
+	return json.Marshal(numbers)
 }
 
 // An Overlap is what a held-out split has in common with an earlier one, which
@@ -159,7 +172,7 @@ func (s *Split) tally(name string, findings []Finding) {
 			leaked[f.HeldOutTask], byKind[f.Kind][f.HeldOutTask] = true, true
 		}
 	}
-	s.Any, s.Leaked = len(leaked), map[Kind]*int{}
+	s.Any, s.Leaked = len(leaked), Counts{}
 	for kind, tasks := range byKind {
 		if len(tasks) > 0 {
 			delete(s.Unchecked, kind)

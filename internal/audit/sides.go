@@ -108,11 +108,11 @@ func (a *auditor) open(ctx context.Context, s *side, in Input) error {
 		return a.openCatalog(ctx, s, source)
 	case !isRollouts:
 		// A folder of Harbor tasks is fetched without its data files, and never searched for rollouts.
-		if local, err := a.catalogs.Catalog(ctx, path); err == nil && holdsHarborTasks(local.Path) {
+		if local, err := a.fetcher.Catalog(ctx, path); err == nil && holdsHarborTasks(local.Path) {
 			return a.openCatalog(ctx, s, source)
 		}
 	}
-	local, err := a.rollouts.Rollouts(ctx, input.Path)
+	local, err := a.fetcher.Rollouts(ctx, input.Path)
 	if err != nil {
 		return fmt.Errorf("split %q: %w", s.name, err)
 	}
@@ -135,18 +135,14 @@ func (a *auditor) open(ctx context.Context, s *side, in Input) error {
 	return err
 }
 
-func (a *auditor) openCatalog(ctx context.Context, s *side, source tasks.Source) error {
+func (a *auditor) openCatalog(ctx context.Context, s *side, source tasks.Source) (err error) {
 	if s.catalog != nil {
 		return fmt.Errorf("split %q has two catalogs; join them with a glob, or give each a name of its own", s.name)
 	}
-	local, err := a.catalogs.Catalog(ctx, source.Path)
-	if err != nil {
-		return fmt.Errorf("split %q: %w", s.name, err)
-	}
-	if source.Path = local.Path; source.Fields.BackingDataset == tasks.None {
+	if source.Fields.BackingDataset == tasks.None {
 		source.BackingDataset, source.Fields.BackingDataset = tasks.None, ""
 	}
-	s.catalog, err = tasks.Read(s.name, source)
+	s.catalog, err = a.fetcher.ReadCatalog(ctx, s.name, source)
 	return err
 }
 

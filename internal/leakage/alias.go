@@ -58,6 +58,8 @@ func (x *aliasIndex) keys(p *profile) []string {
 	keys := slices.Collect(maps.Keys(p.hashes))
 	if p.name.strength > 0 {
 		keys = append(keys, p.name.key)
+	} else if len(p.written) <= 3 { // As in d3/d3.
+		keys = append(keys, p.written)
 	}
 	for key, file := range p.files {
 		if file.strength > 0 && !x.spreads.everywhere(x.spreads.files[key]) {
@@ -119,6 +121,7 @@ type comparison struct {
 	files          []namedFile // Files with the same name, strongest first.
 	// sameName is true for equal names under different owners; nameWords are the words that the names share.
 	sameName  bool
+	fork      bool
 	nameWords []string
 	nameShare float64
 	// namedAfterFile is true when one dataset has the name of a file of the other.
@@ -131,7 +134,7 @@ type comparison struct {
 func (x *aliasIndex) compare(heldOut, train *profile) *comparison {
 	c := &comparison{heldOut: heldOut, train: train}
 	for hash := range train.hashes {
-		if file, ok := heldOut.hashes[hash]; ok && !x.spreads.everywhere(x.spreads.hashes[hash]) {
+		if file, ok := heldOut.hashes[hash]; ok && !x.spreads.ofTheHarness(file, x.spreads.hashes[hash]) {
 			c.identical = append(c.identical, cmp.Or(file, "a file"))
 		}
 	}
@@ -159,6 +162,7 @@ func (x *aliasIndex) compare(heldOut, train *profile) *comparison {
 func (c *comparison) compareNames(s *spreads) {
 	a, b := c.heldOut.name, c.train.name
 	c.namedAfterFile = (a.strength > 1 && c.train.files[a.key].strength > 1) || (b.strength > 1 && c.heldOut.files[b.key].strength > 1)
+	c.fork = c.train.isForkOf(c.heldOut) || c.heldOut.isForkOf(c.train)
 	switch {
 	case a.strength == 0 || b.strength == 0:
 		return
@@ -199,6 +203,9 @@ func (c *comparison) points() int {
 		return 10 * enough
 	}
 	files, names := c.filePoints(), c.namePoints()
+	if c.fork && !c.listedFilesDiffer() {
+		return files + max(names, enough) + c.topicPoints()
+	}
 	if len(c.files) == 1 && c.files[0].strength == 1 && len(c.nameWords) == 1 && strings.Contains(c.files[0].key, c.nameWords[0]) {
 		files, names = max(files, names), 0 // Any dataset about movies may hold movies.csv.
 	}
@@ -217,6 +224,10 @@ func (c *comparison) doubts() (points int) {
 }
 
 func (c *comparison) filesDiffer() bool {
+	return c.heldOut.namesFiles && c.train.namesFiles && len(c.files) == 0
+}
+
+func (c *comparison) listedFilesDiffer() bool {
 	return c.heldOut.listsFiles && c.train.listsFiles && len(c.files) == 0
 }
 
@@ -239,7 +250,7 @@ func (c *comparison) filePoints() int {
 func (c *comparison) namePoints() int {
 	strength := min(c.heldOut.name.strength, c.train.name.strength)
 	switch {
-	case c.sameName && c.filesDiffer() && c.topicsDiffer(6):
+	case c.sameName && c.listedFilesDiffer() && c.topicsDiffer(6):
 		return [...]int{0, 40, 70, 90}[strength]
 	case c.sameName:
 		return [...]int{0, 50, 100, 120}[strength]
@@ -267,9 +278,12 @@ func (x *aliasIndex) describe(c *comparison) string {
 	if len(c.identical) > 0 {
 		parts = append(parts, "equal hashes for "+firstFew(c.identical))
 	}
-	if c.sameName {
+	switch {
+	case c.sameName:
 		parts = append(parts, "the same name under another owner")
-	} else if len(c.nameWords) > 0 {
+	case c.fork:
+		parts = append(parts, "one is named like a fork of the other")
+	case len(c.nameWords) > 0:
 		parts = append(parts, "both names have "+firstFew(c.nameWords))
 	}
 	if c.namedAfterFile && !c.sameName && len(c.files) == 0 {

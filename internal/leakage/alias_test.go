@@ -20,6 +20,9 @@ func TestAliasSignals(t *testing.T) {
 		flippers = "Which penguin species has the longest flippers?"
 		beaks    = "Do penguin beaks or flippers differ more by species?"
 		loans    = "How many mortgages were refinanced in Ohio?"
+		bulk     = "Bulk updates crash on Postgres arrays whose annotations reference subqueries."
+		sidebar  = "The changelist sidebar overflows its viewport in Firefox with Arabic stylesheets."
+		project  = "package.json package-lock.json tsconfig.json tox.ini cli.py exceptions.py parser.py"
 		empty    = "d41d8cd98f00b204e9800998ecf8427e"
 	)
 	for _, c := range []struct {
@@ -39,6 +42,18 @@ func TestAliasSignals(t *testing.T) {
 		{"subject and a long figure", on("a/x", "data.csv", flippers, "217.18699 mm"), on("b/y", "data.csv", beaks, "217.18699"), "1 answer repeats"},
 		{"fork", on("pallets/flask", "", "", ""), on("kim/flask", "", "", ""), "the same name"},
 		{"renamed fork", on("psf/requests", "", flippers, ""), on("kim/requests-fork", "", loans, ""), "the same name"},
+		{"fork with other changed files", on("django/django", "db/query.py", bulk, ""), on("kim/django", "admin/options.py", sidebar, ""), "the same name"},
+		{"fork with other attachments", on("django/django", "", bulk+" See dump.json", ""), on("kim/django", "", sidebar+" See menu.xml", ""), "the same name"},
+		{"mirror at a commit", on("sqlfluff/sqlfluff", "", "", ""), on("swesmith/sqlfluff__sqlfluff.50a1c4b6", "", "", ""), "the same name"},
+		{"fork with a short name", on("d3/d3", "", "", ""), on("kim/d3", "", "", ""), "fork"},
+		{"second fork", on("astropy/astropy", "", "", ""), on("kim/astropy-1", "", "", ""), "fork"},
+		{"fork named after its origin", on("tiangolo/fastapi", "", "", ""), on("kim/tiangolo-fastapi", "", "", ""), "fork"},
+		{"second download", on("a/x", "palmer_lter.csv", flippers, ""), on("b/y", "palmer_lter(1).csv", loans, ""), "both hold palmer_lter.csv"},
+		{"Chinese file", on("a/x", "全国小麦产量统计.csv", "", ""), on("b/y", "全国小麦产量统计.csv", "", ""), "both hold"},
+		{"generic Chinese files", on("a/x", "数据.csv 训练集.csv 测试集.csv", "", ""), on("b/y", "数据.csv 训练集.csv 测试集.csv", "", ""), ""},
+		{"documentation", on("a/x", "data_dictionary.csv column_descriptions.txt", "", ""), on("b/y", "data_dictionary.csv column_descriptions.txt", "", ""), ""},
+		{"files of any project", on("a/x", project, flippers, ""), on("b/y", project, loans, ""), ""},
+		{"equal sandboxes", on("a/x", "compose.yaml=ab12 entrypoint.sh=cd34", "", ""), on("b/y", "compose.yaml=ab12 entrypoint.sh=cd34", "", ""), ""},
 		{"related repository", on("pallets/flask", "", "", ""), on("kim/flask-login", "", "", ""), ""},
 		{"generic repository", on("a/utils", "", "", ""), on("b/utils", "", "", ""), ""},
 		{"other year", on("a/peru-census-2007", "", "", ""), on("b/peru-census-2017", "", "", ""), ""},
@@ -66,6 +81,25 @@ func TestPromptShowsAnAliasWithoutACatalog(t *testing.T) {
 	for prompt, want := range map[string]int{"Files:\n- /in/palmer_lter.csv\nCount the rows.": 1, "Files:\n- /in/train.csv\nCount the rows.": 0} {
 		if got := e.Check(Example{Datasets: []string{"b/y"}, Texts: []Text{{Place: Prompt, Content: prompt}}}).Aliases; len(got) != want {
 			t.Errorf("%q: got %v", prompt, got)
+		}
+	}
+}
+
+func TestTableThatIsUploadedOftenIsNoHarness(t *testing.T) {
+	var list []Task
+	for i := range 12 {
+		list = append(list, on(fmt.Sprintf("o%d/set%d", i, i), fmt.Sprint("data.csv=ab", max(i, 6)), "", ""))
+	}
+	if aliases := New(Sides{HeldOut: list[:1], Train: list[1:]}).Aliases(); len(aliases) != 6 {
+		t.Errorf("got %v, want the six copies", aliases)
+	}
+}
+
+func TestHashOfATaskWithSeveralDatasets(t *testing.T) {
+	both := Task{Datasets: []string{"b/y", "c/z"}, Files: []File{{"d.csv", "ab12"}}}
+	for want, train := range map[int][]Task{2: {both}, 1: {both, on("b/y", "d.csv=ab12", "", "")}} {
+		if aliases := New(Sides{HeldOut: []Task{on("a/x", "train.csv=ab12", "", "")}, Train: train}).Aliases(); len(aliases) != want {
+			t.Errorf("got %v, want %d", aliases, want)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package leakage
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -67,6 +69,29 @@ func repeatsAnswer(answer string, example *Example, closeQuestion bool, scratch 
 		}
 	}
 	return false
+}
+
+// answersDiffer reports whether two answers are known and cannot be spellings of one.
+// A figure may be rounded, or in another unit such as per cent.
+func answersDiffer(a, b string) bool {
+	keyA, digitsA := answerKey(a)
+	keyB, digitsB := answerKey(b)
+	if keyA == "" || keyB == "" || (digitsA == 0) != (digitsB == 0) {
+		return false
+	}
+	if digitsA > 0 {
+		x, y := mantissa(keyA), mantissa(keyB)
+		return math.Abs(x-y) > 0.02*max(x, y)
+	}
+	var wordsA, wordsB words
+	wordsA.cut(keyA)
+	wordsB.cut(keyB)
+	return !slices.ContainsFunc(wordsA.hashes, func(hash uint32) bool { return slices.Contains(wordsB.hashes, hash) })
+}
+
+func mantissa(figure string) float64 {
+	value, _ := strconv.ParseFloat("0."+strings.TrimLeft(strings.ReplaceAll(figure, ".", ""), "0"), 64) // Other digits give 0.
+	return value
 }
 
 func containsRun(text, run []uint32) bool {

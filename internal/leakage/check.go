@@ -3,6 +3,7 @@ package leakage
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -17,6 +18,8 @@ import (
 const (
 	specificExact  = 22
 	specificEdited = 40
+	// specificDespiteAnswer is needed when the catalogs give it another answer on other data.
+	specificDespiteAnswer = 70
 	// plausibleEdited is enough when nothing is known of the data.
 	plausibleEdited = 10
 	// Plain words do repeat by chance, but not without end: each one past usualWords adds to the weight.
@@ -73,13 +76,23 @@ func (e *Engine) Check(example Example) Result {
 			found[h.question] = append(found[h.question], sighting{h, text})
 		}
 	}
-	for q, sightings := range found {
+	if found == nil {
+		return result
+	}
+	// In this order a whole question comes before its asking sentence, which then adds nothing.
+	matched := map[int32]bool{}
+	for _, q := range slices.Sorted(maps.Keys(found)) {
+		sightings, question := found[q], &e.index.questions[q]
 		slices.SortStableFunc(sightings, func(a, b sighting) int { return cmp.Compare(b.same, a.same) })
-		for _, at := range e.index.questions[q].tasks {
-			m := Match{Task: &e.heldOut[at], Text: sightings[0].text, hit: sightings[0].hit, words: e.index.questions[q].words}
-			if m.Confidence, m.grounds = e.judge(&m, sightings, &example, result.Aliases, w); m.Confidence > 0 {
-				result.Matches = append(result.Matches, m)
+		for _, at := range question.tasks {
+			m := Match{Task: &e.heldOut[at], Text: sightings[0].text, hit: sightings[0].hit, words: question.words}
+			if m.Confidence, m.grounds = e.judge(&m, sightings, &example, result.Aliases, w); m.Confidence == 0 || matched[at] {
+				continue
 			}
+			if question.partial {
+				m.Confidence, m.grounds = min(m.Confidence, 0.7), m.grounds+"; the text around it in the held-out task was not found"
+			}
+			matched[at], result.Matches = true, append(result.Matches, m)
 		}
 	}
 	slices.SortFunc(result.Matches, func(a, b Match) int {
@@ -110,6 +123,8 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 		return rate(1, 0.8), "asked of the same data"
 	case repeatsAnswer(m.Task.Answer, example, m.hit.exact || weight >= specificExact, w):
 		return rate(0.95, 0.8), "the answer repeats too"
+	case !unknownData && !onlyRead && weight < specificDespiteAnswer && answersDiffer(m.Task.Answer, example.Answer):
+		return 0, ""
 	case m.hit.exact && weight >= specificExact, weight >= specificEdited:
 		return rate(0.9, 0.7), "too specific to be chance"
 	case m.words < minRunWords && !unknownData:
@@ -144,7 +159,7 @@ func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias) {
 		p := newProfile(dataset)
 		if prompt := example.Prompt(); len(example.Datasets) == 1 {
 			prompt = prompt[:min(len(prompt), promptBytes)]
-			p.addFiles(filesNamedIn(prompt))
+			p.addFiles(filesNamedIn(prompt), false)
 			// Words alone never make an alias, so most prompts need not be read.
 			if e.resemblance.sharesKey(p) {
 				if w.cut(prompt); len(w.hashes) > 0 {

@@ -21,6 +21,10 @@ type question struct {
 	tasks []int32
 	// words counts the words in its pieces.
 	words int32
+	// partial is true for the asking sentence of a longer question.
+	partial bool
+	// needs, unless 0, is the question that must be found in the same text.
+	needs int32
 }
 
 // A piece is a run of a question's words that is searched for as one.
@@ -110,6 +114,9 @@ func newIndex(tasks []Task, train *Sample, own func(task int32, w *words, runs [
 		for _, s := range cutPieces(runs) {
 			x.addPiece(int32(q), &w, s, exact, counts)
 		}
+		if !exact {
+			x.addAsking(int32(q), &w, runs, len(questions) < fewQuestions && runs[0].len() == len(w.hashes), counts)
+		}
 	}
 	slices.SortFunc(x.seeds, func(a, b seed) int { return cmp.Compare(a.hash, b.hash) })
 	filterBits := uint(max(16, bits.Len(uint(len(x.seeds)))+6))
@@ -165,7 +172,10 @@ func (x *index) addPiece(q int32, w *words, s span, exact bool, counts *phraseCo
 	x.questions[q].words += int32(s.len())
 	if s.len() < minRunWords {
 		x.tiny[hashWords(hashes)] = append(x.tiny[hashWords(hashes)], id)
-		return
+		// A specific one is also sought as a whole sentence of a longer text.
+		if s.len() < seedWords || x.sharedWeight(&p, hashes) < specificExact {
+			return
+		}
 	}
 	// Each edit spoils at most one part, so one part's seed is left whole.
 	parts, weights := min(int(p.edits)+1, maxSeeds), x.weights[p.from:]

@@ -83,6 +83,7 @@ func New(sides Sides) *Engine {
 			set.addQuestion(&e.heldOut[task], w, runs, spellings)
 		}
 	})
+	alone.addUnplacedHashes(e.heldOut)
 	e.resemblance = newAliasIndex(alone, e.byDataset, spellings)
 	if len(sides.Train) > 0 {
 		e.compareCatalogs(together, sides.Train, spellings)
@@ -105,6 +106,7 @@ func (e *Engine) compareCatalogs(all profiles, train []Task, spellings map[uint3
 			all.addQuestion(task, &w, e.wrappers.unwrap(&w), spellings)
 		}
 	}
+	all.addUnplacedHashes(e.heldOut, train)
 	index := newAliasIndex(all, e.byDataset, spellings)
 	for dataset := range trained {
 		if aliases := e.undecided(index.find(all[dataset])); len(aliases) > 0 {
@@ -148,10 +150,34 @@ func (set profiles) addFiles(task *Task) {
 		}
 		// With several datasets there is no telling which one a file is from.
 		if len(task.Datasets) == 1 {
-			set[dataset].addFiles(task.Files)
+			set[dataset].addFiles(task.Files, true)
 			if len(task.Files) == 0 {
-				set[dataset].addFiles(filesNamedIn(task.Question))
+				set[dataset].addFiles(filesNamedIn(task.Question), false)
 			}
+		}
+	}
+}
+
+// addUnplacedHashes gives the hashes of a task with several datasets to each of
+// them, unless a task with one shows where the file is from.
+func (set profiles) addUnplacedHashes(lists ...[]Task) {
+	unplaced := map[string][]File{}
+	for _, list := range lists {
+		for i := range list {
+			task := &list[i]
+			for _, file := range task.Files {
+				placed := func(dataset string) bool { _, ok := set[dataset].hashes[file.Hash]; return ok }
+				if len(task.Datasets) > 1 && provesIdentity(file) && !slices.ContainsFunc(task.Datasets, placed) {
+					for _, dataset := range task.Datasets {
+						unplaced[dataset] = append(unplaced[dataset], file)
+					}
+				}
+			}
+		}
+	}
+	for dataset, files := range unplaced {
+		for _, file := range files {
+			keepLeast(set[dataset].hashes, file.Hash, file.Name)
 		}
 	}
 }

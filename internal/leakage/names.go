@@ -1,10 +1,13 @@
 package leakage
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // dataExtensions are the endings of files that hold data rather than code or prose.
@@ -13,7 +16,11 @@ var dataExtensions = setOf("csv tsv json jsonl parquet xls xlsx sqlite sqlite3 d
 var splitWords = setOf("train training test testing eval val valid validation dev heldout holdout")
 
 // packagingFiles come with datasets and repositories, and are often byte for byte the same in unrelated ones.
-var packagingFiles = setOf("readme license licence copying notice dockerfile makefile requirements gitignore gitattributes gitkeep __init__")
+var packagingFiles = setOf(`readme license licence copying notice changelog dockerfile makefile requirements gitignore gitattributes gitkeep dockerignore
+	__init__ conftest package package-lock tsconfig composer pom dataset-metadata datapackage`)
+
+// setupExtensions are the endings of files that build a sandbox or a project.
+var setupExtensions = setOf("sh bash toml yaml yml ini cfg lock")
 
 // emptyFileHashes are the SHA-256, SHA-1, MD5 and Git hashes of a file with nothing in it.
 var emptyFileHashes = setOf(`e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 da39a3ee5e6b4b0d3255bfef95601890afd80709
@@ -47,6 +54,12 @@ func parseName(text string) (n name) {
 				word = rest
 			}
 		}
+		if telling, unspaced := tellingCharacters(word); unspaced {
+			if telling > 0 {
+				n.key, n.words, points = n.key+word, append(n.words, word), points+telling
+			}
+			continue
+		}
 		hash := hashWord(word)
 		n.split = n.split || splitWords[word]
 		if vocabulary().filler[hash] {
@@ -78,6 +91,22 @@ func parseName(text string) (n name) {
 	return n
 }
 
+// tellingCharacters rates a run of a script without spaces, which may hold several words.
+func tellingCharacters(run string) (points int, unspaced bool) {
+	halves := 0
+	for _, r := range run {
+		if r < utf8.RuneSelf || !unicode.In(r, unspacedScripts...) {
+			return 0, false
+		}
+		if listed, ok := vocabulary().weights[hashWord(string(r))]; !ok {
+			halves += 2
+		} else if listed > analysisWeight {
+			halves++
+		}
+	}
+	return (halves + 1) / 2, true
+}
+
 // splitName cuts at punctuation, between letters and digits, and inside camelCase.
 func splitName(text string) []string {
 	var spaced strings.Builder
@@ -95,11 +124,18 @@ func splitName(text string) []string {
 	return strings.Fields(spaced.String())
 }
 
+var (
+	// commitSuffix pins a repository to a commit, as in the names of SWE-smith's mirrors.
+	commitSuffix = regexp.MustCompile(`[.@][0-9a-f]{7,40}$`)
+	// copySuffix is what a browser adds to a second download.
+	copySuffix = regexp.MustCompile(` ?\(\d\)$`)
+)
+
 // splitOwner parts "owner/name" or "owner__name".
 func splitOwner(dataset string) (owner, rest string) {
 	dataset = strings.Replace(dataset, "__", "/", 1)
 	at := strings.LastIndexByte(dataset, '/')
-	return dataset[:max(at, 0)], dataset[at+1:]
+	return dataset[:max(at, 0)], commitSuffix.ReplaceAllString(dataset[at+1:], "")
 }
 
 // splitFile returns a file's name without folder and compression, and that name's two parts.
@@ -109,13 +145,20 @@ func splitFile(file string) (base, stem, extension string) {
 		base = strings.TrimSuffix(base, compression)
 	}
 	extension = path.Ext(base)
-	return base, strings.TrimSuffix(base, extension), strings.ToLower(strings.TrimPrefix(extension, "."))
+	if stem = strings.TrimSuffix(base, extension); strings.HasSuffix(stem, ")") {
+		stem = copySuffix.ReplaceAllString(stem, "")
+	}
+	return stem + extension, stem, strings.ToLower(strings.TrimPrefix(extension, "."))
+}
+
+func isPackaging(stem, extension string) bool {
+	return packagingFiles[strings.ToLower(cmp.Or(stem, extension))] || setupExtensions[extension]
 }
 
 // provesIdentity reports whether two datasets that both hold this file share data.
 func provesIdentity(file File) bool {
 	_, stem, extension := splitFile(file.Name)
-	return file.Hash != "" && !emptyFileHashes[file.Hash] && !packagingFiles[strings.ToLower(stem)] && (stem != "" || !packagingFiles[extension])
+	return file.Hash != "" && !emptyFileHashes[file.Hash] && !isPackaging(stem, extension)
 }
 
 // filesNamedIn lists the data files that a prompt mentions.

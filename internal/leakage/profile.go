@@ -13,11 +13,14 @@ const topicWords = 64
 // A profile is what a side's tasks tell about one backing dataset.
 type profile struct {
 	dataset, owner string
+	written        string // The name after the owner.
 	name           name
 	files          map[string]namedFile // By the key of the name.
-	listsFiles     bool
-	fileNames      map[string]bool   // As written, to parse each once.
-	hashes         map[string]string // The file that has each hash.
+	// namesFiles is true if a data file is known at all, and listsFiles if a catalog lists it.
+	// Source files count for neither: two tasks on one repository touch different ones.
+	namesFiles, listsFiles bool
+	fileNames              map[string]bool   // As written, to parse each once, and whether it was listed.
+	hashes                 map[string]string // The file that has each hash.
 	// topics counts the questions that use each telling word.
 	topics    map[uint32]int
 	questions int
@@ -40,24 +43,30 @@ type topic struct {
 func newProfile(dataset string) *profile {
 	owner, rest := splitOwner(dataset)
 	return &profile{
-		dataset: dataset, owner: owner, name: parseName(rest), files: map[string]namedFile{}, fileNames: map[string]bool{},
+		dataset: dataset, owner: owner, written: rest, name: parseName(rest), files: map[string]namedFile{}, fileNames: map[string]bool{},
 		hashes: map[string]string{}, topics: map[uint32]int{}, facts: map[uint64]string{},
 	}
 }
 
-func (p *profile) addFiles(files []File) {
+// addFiles takes in the files that a catalog lists or else that a prompt mentions.
+func (p *profile) addFiles(files []File, listed bool) {
 	for _, file := range files {
 		if provesIdentity(file) {
 			keepLeast(p.hashes, file.Hash, file.Name)
 		}
-		if file.Name == "" || p.fileNames[file.Name] {
+		if wasListed, seen := p.fileNames[file.Name]; file.Name == "" || wasListed || (seen && !listed) {
 			continue
 		}
-		p.fileNames[file.Name], p.listsFiles = true, true
+		p.fileNames[file.Name] = listed
 		base, stem, extension := splitFile(file.Name)
+		if isPackaging(stem, extension) {
+			continue
+		}
 		n := parseName(stem)
-		if !dataExtensions[extension] && extension != "txt" && extension != "" {
-			n.strength = min(n.strength, 1) // Unrelated programs share names such as parser.py.
+		if dataExtensions[extension] || extension == "txt" || extension == "" {
+			p.namesFiles, p.listsFiles = true, p.listsFiles || listed
+		} else {
+			n.strength /= 3 // Unrelated programs share names such as parser.py.
 		}
 		if n.strength == 0 {
 			n.key = strings.ToLower(base)
@@ -66,6 +75,18 @@ func (p *profile) addFiles(files []File) {
 			p.files[n.key] = namedFile{n, base}
 		}
 	}
+}
+
+// isForkOf knows the names that GitHub and its users give to forks, and those too
+// short to count by themselves but for being the owner's too, as in jqlang/jq.
+func (p *profile) isForkOf(origin *profile) bool {
+	switch {
+	case p.owner == origin.owner || len(origin.written) < 2:
+		return false
+	case p.written == origin.written:
+		return strings.HasPrefix(origin.owner, origin.written) && !vocabulary().filler[hashWord(origin.written)]
+	}
+	return (p.written == origin.written+"-1" && origin.name.strength > 1) || p.written == origin.owner+"-"+origin.written
 }
 
 // keepLeast makes a map's content independent of the order of insertion.
@@ -151,6 +172,12 @@ func countKeys[K comparable, V any](counts map[K]int, of map[K]V) {
 
 // everywhere reports whether a feature is in so many of the datasets that it must be the harness's.
 func (s *spreads) everywhere(spread int) bool { return spread >= 6 && 4*spread > s.datasets }
+
+// ofTheHarness is everywhere for a hashed file. A table can be uploaded many times, so it must be nearly universal.
+func (s *spreads) ofTheHarness(file string, spread int) bool {
+	_, _, extension := splitFile(file)
+	return s.everywhere(spread) && (!dataExtensions[extension] || extension == "json" || 4*spread > 3*s.datasets)
+}
 
 // rarity is a word's inverse document frequency. A handful of datasets cannot
 // show that a word is common, so the vocabulary's word for it counts as well.

@@ -46,7 +46,7 @@ func (x *index) search(w *words) []hit {
 			if s.hash != hash {
 				continue
 			}
-			if h, ok := x.align(s, text, at); ok {
+			if h, ok := x.align(s, text, at); ok && (h.to-h.from+h.edits >= minRunWords || w.isSentence(span{h.from, h.to})) {
 				note(h)
 			}
 		}
@@ -54,7 +54,7 @@ func (x *index) search(w *words) []hit {
 	if found == nil {
 		return nil
 	}
-	return x.gather(w, found)
+	return x.withoutWrappers(x.gather(w, found))
 }
 
 // nextCandidate returns the first position from at where a seed may start, or -1.

@@ -3,10 +3,8 @@ package leakage
 import (
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -37,7 +35,7 @@ const needsDecoding = 2
 var byteCodes = func() (codes [256]uint64) {
 	for b := range codes {
 		switch r := unicode.ToLower(rune(b)); {
-		case b >= utf8.RuneSelf || b == '\\' || b == escape:
+		case b >= utf8.RuneSelf || b == '\\' || b == '&' || b == '%' || b == escape:
 			codes[b] = needsDecoding
 		case unicode.IsLetter(r) || unicode.IsDigit(r):
 			codes[b] = runeCode(r)
@@ -124,12 +122,17 @@ func (w *words) start(i int) int {
 
 func (w *words) word(i int) string { return w.text[w.start(i):w.ends[i]] }
 
-// decode returns the first character of s, folded. It sees through JSON's
-// escapes, in which tool arguments and much tool output are written.
+// decode returns the first character of s, folded. It sees through the escapes
+// in which tool arguments and much tool output are written.
 func decode(s string) (folded rune, kind class, size int) {
 	r, size := utf8.DecodeRuneInString(s)
-	if r == '\\' {
+	switch r {
+	case '\\':
 		r, size = unescape(s)
+	case '&':
+		r, size = unescapeEntity(s)
+	case '%':
+		r, size = unescapeURL(s)
 	}
 	switch {
 	case r == escape && colourCode(s[size:]) > 0:
@@ -191,27 +194,6 @@ func classify(r rune) (rune, class) {
 		return r, ideograph
 	}
 	return unicode.ToLower(unicode.ToUpper(r)), letter
-}
-
-// unescape reads the escape that s starts with. Any number of backslashes counts
-// as one, so that text reads the same however often it was quoted.
-func unescape(s string) (r rune, size int) {
-	for size < len(s) && s[size] == '\\' {
-		size++
-	}
-	switch rest := s[size:]; {
-	case rest == "":
-	case rest[0] == 'n' || rest[0] == 'r' || rest[0] == 't':
-		return '\n', size + 1
-	case rest[0] == 'u' && len(rest) >= 5:
-		if code, err := strconv.ParseUint(rest[1:5], 16, 16); err == nil {
-			if utf16.IsSurrogate(rune(code)) {
-				return ' ', size + 5
-			}
-			return rune(code), size + 5
-		}
-	}
-	return ' ', size
 }
 
 func hashWord(word string) uint32 {

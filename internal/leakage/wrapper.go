@@ -81,16 +81,24 @@ func (s *Sample) commonPhrases(floor int) map[uint64]bool {
 func (w *words) sentences(spans []span) []span {
 	from := 0
 	for i := 1; i < len(w.hashes); i++ {
-		end := int(w.ends[i-1])
-		if w.text[end] == ' ' && byteCodes[w.text[end+1]]&1 == 1 {
-			continue
-		}
-		gap := w.text[end:w.start(i)]
-		if strings.ContainsAny(gap, "\n。？！：") || strings.Contains(gap, `\n`) || (strings.ContainsAny(gap, ".?!:") && strings.Contains(gap, " ")) {
+		if w.breaksBefore(i) {
 			spans, from = append(spans, span{from, i}), i
 		}
 	}
 	return append(spans, span{from, len(w.hashes)})
+}
+
+func (w *words) breaksBefore(i int) bool {
+	end := int(w.ends[i-1])
+	if w.text[end] == ' ' && byteCodes[w.text[end+1]]&1 == 1 {
+		return false
+	}
+	gap := w.text[end:w.start(i)]
+	return strings.ContainsAny(gap, "\n。？！：") || strings.Contains(gap, `\n`) || (strings.ContainsAny(gap, ".?!:") && strings.Contains(gap, " "))
+}
+
+func (w *words) isSentence(s span) bool {
+	return (s.from == 0 || w.breaksBefore(s.from)) && (s.to == len(w.hashes) || w.breaksBefore(s.to))
 }
 
 // ownRuns returns the parts of a question that are its own. When a template
@@ -102,6 +110,7 @@ func (wr *wrappers) ownRuns(w *words) (runs []span, exact bool) {
 	wr.markSentences(w, sentences, shared)
 	markPhrases(w.hashes, wr.heldOutPhrases, shared)
 	markPhrases(w.hashes, wr.trainPhrases, shared)
+	unmarkPlainWording(w, sentences, shared)
 
 	own := unmarkedRuns(shared)
 	if own[0].len() == len(shared) {
@@ -172,6 +181,23 @@ func markPhrases(hashes []uint32, phrases map[uint64]bool, shared []bool) {
 			return
 		}
 		copy(shared, marked)
+	}
+}
+
+// unmarkPlainWording gives a sentence back the few plain words that it shares with
+// others. "What is the average number of" is how people ask, and no template.
+func unmarkPlainWording(w *words, sentences []span, shared []bool) {
+	const few = 8
+	for _, s := range sentences {
+		marked, plain := 0, true
+		for i := s.from; i < s.to && plain; i++ {
+			if shared[i] {
+				marked, plain = marked+1, w.weight(i) <= analysisWeight
+			}
+		}
+		if plain && marked <= few && s.len()-marked >= seedWords {
+			clear(shared[s.from:s.to])
+		}
 	}
 }
 

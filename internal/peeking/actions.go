@@ -36,7 +36,8 @@ func shellActions(script, dir string, depth int) []action {
 		if len(words) > 0 {
 			verb := path.Base(words[0])
 			if verb == "cd" || verb == "pushd" {
-				dir = targetIn(dir, words[len(words)-1]).path
+				dir = enter(dir, words[1:])
+				a.enters = dir
 			} else if inner = innerActions(verb, words[1:], c.document, dir, depth+1); inner == nil {
 				a.addOperands(verb, words, dir)
 			}
@@ -48,6 +49,14 @@ func shellActions(script, dir string, depth int) []action {
 		actions = append(actions, shellActions(inner, dir, depth+1)...)
 	}
 	return actions
+}
+
+// enter returns where a cd leads, and "." if only the shell can know.
+func enter(dir string, arguments []string) string {
+	if len(arguments) == 0 || strings.IndexAny(arguments[len(arguments)-1], "~$-") == 0 {
+		return "."
+	}
+	return targetIn(dir, arguments[len(arguments)-1]).path
 }
 
 // skipPrefixes passes over assignments, keywords and commands that run another.
@@ -96,7 +105,11 @@ func (a *action) addOperands(verb string, words []string, dir string) {
 	var operands []string
 	for i, word := range words[1:] {
 		excluded := among(words[i], "-path -name --exclude --exclude-dir --ignore") || (words[i] == "-e" && among(verb, "grep egrep rg sed"))
-		if !excluded && word != "" && word[0] != '-' {
+		switch {
+		case excluded || word == "" || word[0] == '-':
+		case strings.HasPrefix(words[i], "--out") || (words[i] == "-o" && !among(verb, "grep egrep rg ls")):
+			a.writes = append(a.writes, targetIn(dir, word).path)
+		default:
 			operands = append(operands, word)
 		}
 	}
@@ -133,47 +146,4 @@ func (a *action) addOperands(verb string, words []string, dir string) {
 	for _, name := range written {
 		a.writes = append(a.writes, targetIn(dir, name).path)
 	}
-}
-
-var (
-	stringLiteral = lazily(`"([^"]*)"|'([^']*)'`)
-	writingCode   = lazily(`,\s*(?:mode\s*=\s*)?['"][wax][bt+]?['"]|\.write_(?:text|bytes)\(|\.to_\w+\(|\b(?:save\w*|makedirs|mkdir|writeFile\w*)\(`)
-)
-
-// codeActions takes each string in a program for a path that it reads, unless the line shows otherwise.
-func codeActions(code, dir string, depth int) []action {
-	var actions []action
-	for line := range strings.Lines(code) {
-		line = strings.TrimSpace(line)
-		if script, ok := strings.CutPrefix(line, "!"); ok {
-			actions = append(actions, shellActions(script, dir, depth+1)...)
-			continue
-		}
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		a := action{text: line, prints: strings.HasPrefix(line, "print(")}
-		for _, bounds := range stringLiteral().FindAllStringIndex(line, -1) {
-			before, text := strings.TrimRight(line[:bounds[0]], " "), line[bounds[0]+1:bounds[1]-1]
-			switch {
-			case strings.HasSuffix(before, "environ[") && strings.HasPrefix(line[bounds[1]:], "] = "):
-				a.writes = append(a.writes, "$"+text)
-			case strings.HasSuffix(before, "environ[") || strings.HasSuffix(before, "environ.get(") || strings.HasSuffix(before, "getenv("):
-				a.reads = append(a.reads, target{"$" + text, text})
-			case strings.Contains(text, " "):
-				if containsAny(line, "subprocess", "system(", "popen(", "check_output(", "execSync(") {
-					actions = append(actions, shellActions(text, dir, depth+1)...)
-				}
-			case !strings.ContainsAny(text, "/."), strings.HasSuffix(before, "+"), strings.HasSuffix(before, "print("),
-				strings.HasSuffix(before, "with("), strings.HasSuffix(before, "exists("), strings.HasSuffix(before, "get("),
-				strings.HasSuffix(before, "route("), strings.HasPrefix(line[bounds[1]:], " in "), strings.HasPrefix(line[bounds[1]:], " not in "):
-			case writingCode().MatchString(line):
-				a.writes = append(a.writes, targetIn(dir, text).path)
-			default:
-				a.reads = append(a.reads, targetIn(dir, text))
-			}
-		}
-		actions = append(actions, a)
-	}
-	return actions
 }

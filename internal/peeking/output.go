@@ -53,7 +53,7 @@ var (
 	refusal = lazily(`(?i)no such file|permission denied|cannot (?:access|open|stat)|can't (?:open|cd)|does not exist|not found|KeyError|is a directory`)
 	// framing is what a harness or ls prints even when there is nothing to show.
 	framing = lazily(`(?i)^(?:(?:</?\w+>)*-?\d*(?:</\w+>)+|<\w+>|None|total \d+|d[rwxst-]{9}.* \.\.?|\S+@\S+[#$](?: .*)?|bash-\$|\(.*(?:no output|(?:file|directory): .*)\)|` +
-		`\W*(?:exit code|return ?code|(?:the )?command (?:finished|completed|exited|ran)|current working directory|python interpreter|wall time).*|no (?:files|matches) found\.?|` +
+		`\W*(?:exit code|return ?code|(?:the )?command (?:finished|completed|exited|ran)|current working directory|python interpreter|wall time|chunk id:|process exited|original token count).*|no (?:files|matches) found\.?|` +
 		`(?:new terminal output|current terminal screen|observation|output|stdout|stderr):|execution result of .*)$`)
 )
 
