@@ -25,7 +25,7 @@ func Holdout() pipeline.StageSpec {
 		Reasons: []pipeline.Reason{
 			{Name: tasks.HeldOutTask, Meaning: "A held-out split lists the task, or the rollout is marked as an evaluation.", Option: "tasks"},
 			{Name: tasks.HeldOutBackingDataset, Meaning: "Its backing dataset, or a confirmed alias of it, backs a held-out task.", Option: "holdout.against"},
-			{Name: tasks.UnknownBackingDataset, Meaning: "A split is held out, and neither a catalog nor the rollout names a backing dataset.", Option: "holdout.unknown"},
+			{Name: tasks.UnknownBackingDataset, Meaning: "A split is held out, and neither a catalog nor the rollout names a backing dataset.", Option: "tasks.train, holdout.unknown"},
 		},
 	}
 	return pipeline.Declare(info, holdoutOptions{Unknown: "drop"}, newHoldout)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -100,7 +101,10 @@ func (p *configParser) locate(node *yaml.Node, f options.Field) string {
 	if _, err := os.Stat(path); err != nil && f.Path == "maybe" && !strings.HasPrefix(written, ".") {
 		return written
 	}
-	p.config.asWritten[path] = filepath.ToSlash(written)
+	// A path that climbs far can spell out the folders above the project, such as a home.
+	if slashed := filepath.ToSlash(written); !strings.Contains(slashed, "../..") {
+		p.config.asWritten[path] = slashed
+	}
 	return path
 }
 
@@ -115,7 +119,7 @@ func (p *configParser) checkTopLevel() bool {
 	}
 	for key := range options.Pairs(p.root) {
 		if !slices.Contains(sections, key.Value) {
-			p.reportf(key, "a config has no key %q; %s", key.Value, options.Suggest(key.Value, sections))
+			p.reportf(key, "a config has no key %q; %s", key.Value, p.misplaced(key.Value))
 		}
 	}
 	if options.IsNull(options.Lookup(p.root, "stages")) {
@@ -126,6 +130,22 @@ func (p *configParser) checkTopLevel() bool {
 		*child(p.root, "stages") = *defaults
 	}
 	return true
+}
+
+// misplaced says where a key that was written at the top level belongs.
+func (p *configParser) misplaced(key string) string {
+	if _, ok := p.config.registry.stage(key); ok {
+		return fmt.Sprintf("it is a stage, so list it under stages as `- %s`", key)
+	}
+	if slices.Contains(options.Keys(reflect.TypeFor[Output]()), key) {
+		return "indent it under output"
+	}
+	for _, spec := range p.config.registry.Stages() {
+		if slices.Contains(options.Keys(reflect.TypeOf(spec.Defaults()).Elem()), key) {
+			return fmt.Sprintf("it is an option of a stage, so write `- %s: {%s: …}` under stages", spec.Name, key)
+		}
+	}
+	return options.Suggest(key, sections)
 }
 
 func (p *configParser) decode() {

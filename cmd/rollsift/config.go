@@ -43,6 +43,8 @@ func (f *configFlags) load(cmd *cobra.Command, args []string) (*pipeline.Config,
 	switch {
 	case err != nil:
 		return nil, err
+	case len(args) > 0 && isFolder(args[0]):
+		return nil, usagef("%s is a folder, not a config; give it as --rollouts, or write a config for it with `rollsift init`", args[0])
 	case len(args) > 0:
 		return pipeline.LoadConfig(args[0], builtin.Registry(), overrides...)
 	case len(f.rollouts) == 0 && len(f.set) == 0 && os.Getenv("ROLLSIFT_ROLLOUTS") == "":
@@ -88,10 +90,8 @@ func (f *configFlags) overrides(cmd *cobra.Command) (overrides []pipeline.Overri
 func (f *configFlags) rolloutPaths() (paths []string) {
 	for _, root := range f.rollouts {
 		// OWNER/NAME looks like a relative path, so what is on the disk comes first.
-		if _, err := os.Stat(root); err != nil && hub.IsRepoName(root) {
-			if owner, err := os.Stat(path.Dir(root)); err != nil || !owner.IsDir() {
-				root = "hf://datasets/" + root
-			}
+		if _, err := os.Stat(root); err != nil && hub.IsRepoName(root) && !isFolder(path.Dir(root)) {
+			root = "hf://datasets/" + root
 		}
 		if len(f.runs) == 0 {
 			paths = append(paths, root)
@@ -101,6 +101,11 @@ func (f *configFlags) rolloutPaths() (paths []string) {
 		}
 	}
 	return paths
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // buildOptions sends a build's progress and warnings to standard error. Close the display when the build ends.

@@ -44,6 +44,7 @@ func newRoot() *cobra.Command {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	addCompletions(root)
 	return root
 }
 
@@ -67,7 +68,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		return exitInterrupted
 	}
 	if !started {
-		err = usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
+		err = usagef("%w\nUsage: %s\nSee `%s --help`.", err, cmd.UseLine(), cmd.CommandPath())
 	}
 	code, prefix := classify(err)
 	fmt.Fprintln(root.ErrOrStderr(), prefix+term.Clean(err.Error()))

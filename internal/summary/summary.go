@@ -100,7 +100,7 @@ func printExamples(w io.Writer, examples []dataset.LedgerLine) {
 		fmt.Fprintln(w, "The first drop for each reason:")
 	}
 	for _, line := range examples {
-		fmt.Fprintln(w, term.Line(fmt.Sprintf("  %s: %s, record %d: %s", line.Reason, line.Place(), line.Record, line.Detail)))
+		fmt.Fprintln(w, term.Line(fmt.Sprintf("  %s: %s: %s", line.Reason, line.RecordPlace(), line.Detail)))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/cluster"
 	"github.com/rollsift/rollsift/internal/corpustest"
+	"github.com/rollsift/rollsift/internal/manual"
 	"github.com/rollsift/rollsift/internal/testenv"
 )
 
@@ -74,7 +75,8 @@ func TestSlurm(t *testing.T) {
 	}
 
 	t.Run("four jobs give the local bytes", func(t *testing.T) {
-		summary := testenv.Output(t, slurm("four", "--partition", "cpu", "--wait"))
+		shown := strings.Fields(manual.Starting(t, "docs/clusters.md", "rollsift cluster slurm sft.yaml --jobs 4 "))
+		summary := testenv.Output(t, p.command(append(shown[1:], "--out", "four")...))
 		if diff := cmp.Diff(local, p.hashes("four")); diff != "" || !bytes.Contains(summary, []byte("heldout_backing_dataset")) {
 			t.Errorf("%s\n%s", summary, diff)
 		}
