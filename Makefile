@@ -28,7 +28,7 @@ lint: ## golangci-lint, with the rule that imports run one way
 lint-python: interop-setup
 	$(PYTHON_TOOLS)/ruff check .
 	$(PYTHON_TOOLS)/ruff format --check --exclude '*.md' .
-	$(PYTHON_TOOLS)/mypy $$(git ls-files '*.py')
+	$(PYTHON_TOOLS)/mypy $$(find internal -name '*.py')
 
 interop-setup: ## Install the pinned oracles into INTEROP_DIR
 	internal/interop/setup/install.sh

@@ -39,6 +39,14 @@ func TestSameBytesOnAnyNumberOfCoresAndInAnyFolder(t *testing.T) {
 	}
 }
 
+func TestAPathThatClimbsFarIsNotPublished(t *testing.T) {
+	dir := corpustest.Folder(t, map[string]string{"ann/runs/a.jsonl": corpustest.Rollout{Task: "a", Reward: 1}.Line(), "b/c/.keep": ""})
+	result := build(t, parse(t, filepath.Join(dir, "b", "c"), "rollouts: ../../ann/runs\nstages: [solved]"), pipeline.Options{})
+	if manifest, _ := result.Manifest.Encode(); strings.Contains(string(manifest), "ann/") || !strings.Contains(string(manifest), "…/runs") {
+		t.Errorf("%s", manifest)
+	}
+}
+
 func TestRebuildInsideTheInputFolderGivesTheSameBytes(t *testing.T) {
 	config := parse(t, corpustest.Folder(t, corpus(6)), "rollouts: .\nstages: [solved]")
 	first := corpustest.Hashes(t, build(t, config, pipeline.Options{}).Dir)

@@ -132,7 +132,7 @@ func overrideValue(text string) (*yaml.Node, error) {
 	case value.Kind == yaml.SequenceNode, trimmed[0] == '"', trimmed[0] == '\'', value.Value == trimmed:
 		return value, nil
 	}
-	return textNode(text), nil
+	return textNode(text), nil //nolint:nilerr // What is not YAML is meant as text.
 }
 
 // descend returns the node under step, turning short forms into long ones on the way.

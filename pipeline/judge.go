@@ -32,7 +32,7 @@ func (s *sifter) judge(ctx context.Context, r *rollout.Rollout, unreadable error
 	s.account(r, drop, &entry)
 	if drop != nil {
 		entry.Summaries = nil
-		return entry, nil
+		return entry, nil //nolint:nilerr // The drop is in the entry.
 	}
 	entry.Rows, err = s.spillRows(r, entry.Line.Reward)
 	return entry, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/layout"
+	"github.com/rollsift/rollsift/internal/shards"
 	"github.com/rollsift/rollsift/internal/spill"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 )
@@ -89,7 +90,7 @@ type shardBuilder struct {
 }
 
 type groupEncoder struct {
-	parquet *dataset.GroupEncoder
+	parquet *shards.GroupEncoder
 	rows    spill.Reader
 }
 
@@ -102,7 +103,7 @@ func (w *shardBuilder) write(ctx context.Context, i int, shard shardPlan) error 
 	err = atomicfile.Write(w.shardPath(i), func(file io.Writer) error {
 		hashed := newHashingWriter(file)
 		defer func() { receipt = hashed.file(shard.Path) }()
-		return w.join(ctx, layout.Cut(refs, rowGroupBytes), dataset.NewShardWriter(hashed, w.schema()))
+		return w.join(ctx, layout.Cut(refs, rowGroupBytes), shards.NewWriter(hashed, w.schema()))
 	})
 	if err != nil {
 		return err
@@ -112,7 +113,7 @@ func (w *shardBuilder) write(ctx context.Context, i int, shard shardPlan) error 
 }
 
 // join encodes row groups in parallel and appends them in order.
-func (w *shardBuilder) join(ctx context.Context, groups [][]spill.Ref, shard *dataset.ShardWriter) error {
+func (w *shardBuilder) join(ctx context.Context, groups [][]spill.Ref, shard *shards.Writer) error {
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(w.options.Workers + 1)
 	turn := make(chan struct{})
@@ -151,7 +152,7 @@ func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, er
 	}()
 	encoder := e.parquet
 	if e.parquet = nil; encoder == nil { // One that fails half way is not handed on.
-		encoder = dataset.NewGroupEncoder(w.schema())
+		encoder = shards.NewGroupEncoder(w.schema())
 	}
 	var bytes int64
 	for _, ref := range refs {

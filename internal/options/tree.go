@@ -52,8 +52,8 @@ func Parse(text []byte) (*yaml.Node, error) {
 var yamlErrorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?((?s).*)$`)
 
 func syntaxError(text []byte, err error) error {
-	if at := bytes.Index(text, []byte(":\u00a0")); at >= 0 {
-		return &ParseError{1 + bytes.Count(text[:at], []byte("\n")), "not valid YAML: a no-break space follows the colon; type a plain space"}
+	if before, _, found := bytes.Cut(text, []byte(":\u00a0")); found {
+		return &ParseError{1 + bytes.Count(before, []byte("\n")), "not valid YAML: a no-break space follows the colon; type a plain space"}
 	}
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rollsift/rollsift/internal/corpustest"
+	"github.com/rollsift/rollsift/internal/shards"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 )
@@ -82,7 +83,7 @@ func (f folder) editRows(edit func(rows []dataset.Row, schema *dataset.Schema) [
 	f.must(err)
 	rows := edit(corpustest.Rows(f, f.dir), &m.Schema)
 	var file bytes.Buffer
-	encoder, writer := dataset.NewGroupEncoder(m.Schema), dataset.NewShardWriter(&file, m.Schema)
+	encoder, writer := shards.NewGroupEncoder(m.Schema), shards.NewWriter(&file, m.Schema)
 	for _, row := range rows {
 		f.must(encoder.Add(row))
 	}

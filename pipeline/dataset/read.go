@@ -7,18 +7,19 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/rollsift/rollsift/internal/shards/columns"
 )
 
 // Rows yields the rows of an output folder, shard by shard. With columns named,
 // only those are read, which is much faster. An error ends the sequence.
-func Rows(dir string, m *Manifest, columns ...string) iter.Seq2[Row, error] {
+func Rows(dir string, m *Manifest, only ...string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		for _, shard := range m.Shards() {
-			for row, err := range ShardRows(filepath.Join(dir, filepath.FromSlash(shard.Path)), m.Schema, 0, columns...) {
+			for row, err := range ShardRows(filepath.Join(dir, filepath.FromSlash(shard.Path)), m.Schema, 0, only...) {
 				if !yield(row, err) || err != nil {
 					return
 				}
@@ -29,9 +30,9 @@ func Rows(dir string, m *Manifest, columns ...string) iter.Seq2[Row, error] {
 
 // ShardRows is Rows for one shard, starting at its row number first. It refuses
 // a shard whose schema is not the given one.
-func ShardRows(path string, schema Schema, first int64, columns ...string) iter.Seq2[Row, error] {
+func ShardRows(path string, schema Schema, first int64, only ...string) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		reader, err := openShard(path, schema, first, columns)
+		reader, err := openShard(path, schema, first, only)
 		if err != nil {
 			yield(Row{}, fmt.Errorf("%s: %w", path, err))
 			return
@@ -59,7 +60,7 @@ type shardReader struct {
 	rows *parquet.GenericReader[Row]
 }
 
-func openShard(path string, schema Schema, first int64, columns []string) (r shardReader, err error) {
+func openShard(path string, schema Schema, first int64, only []string) (r shardReader, err error) {
 	if r.file, err = os.Open(path); err != nil {
 		return r, err
 	}
@@ -77,13 +78,16 @@ func openShard(path string, schema Schema, first int64, columns []string) (r sha
 	if err != nil {
 		return r, err
 	}
-	if !parquet.EqualNodes(file.Schema(), parquet.SchemaOf(Row{}, rowTags(schema, nil)...)) {
+	present := schema.Columns()
+	if !parquet.EqualNodes(file.Schema(), parquet.SchemaOf(Row{}, columns.Tags[Row](present, schema.JSONAsString)...)) {
 		return r, errors.New("its columns are not the ones that the manifest states")
 	}
-	// Every column is read as plain text: the JSON type would decode the messages.
-	schema.JSONAsString = true
+	if len(only) > 0 {
+		present = slices.DeleteFunc(present, func(column string) bool { return !slices.Contains(only, column) })
+	}
 	var options []parquet.ReaderOption
-	for _, tag := range rowTags(schema, columns) {
+	// Every column is read as plain text: the JSON type would decode the messages.
+	for _, tag := range columns.Tags[Row](present, true) {
 		options = append(options, tag.(parquet.ReaderOption))
 	}
 	r.rows = parquet.NewGenericReader[Row](file, options...)
@@ -105,19 +109,4 @@ func recoverDamage(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the file is damaged: %v", cause)
 	}
-}
-
-// rowTags fits Row to a schema and, if any are named, to some of its columns.
-func rowTags(schema Schema, only []string) []parquet.SchemaOption {
-	var tags []parquet.SchemaOption
-	present := schema.Columns()
-	for field := range reflect.TypeFor[Row]().Fields() {
-		switch name := columnName(field); {
-		case !slices.Contains(present, name), len(only) > 0 && !slices.Contains(only, name):
-			tags = append(tags, parquet.StructTag(`parquet:"-"`, field.Name))
-		case schema.JSONAsString && field.Tag.Get("parquet-element") != "":
-			tags = append(tags, parquet.StructTag(reflect.StructTag(`parquet:"`+name+`,list"`), field.Name))
-		}
-	}
-	return tags
 }

@@ -1,9 +1,9 @@
 package dataset
 
 import (
-	"reflect"
 	"slices"
-	"strings"
+
+	"github.com/rollsift/rollsift/internal/shards/columns"
 )
 
 // IgnoreLabel is the label of a token that takes no loss.
@@ -57,11 +57,7 @@ type Schema struct {
 
 // Columns returns the names of the columns, in order.
 func (s Schema) Columns() []string {
-	var columns []string
-	for field := range reflect.TypeFor[Row]().Fields() {
-		columns = append(columns, columnName(field))
-	}
-	return slices.DeleteFunc(columns, func(column string) bool {
+	return slices.DeleteFunc(columns.Names[Row](), func(column string) bool {
 		switch column {
 		case "exception_type", "faults":
 			return !s.Diagnostics
@@ -72,9 +68,4 @@ func (s Schema) Columns() []string {
 		}
 		return false
 	})
-}
-
-func columnName(field reflect.StructField) string {
-	name, _, _ := strings.Cut(field.Tag.Get("parquet"), ",")
-	return name
 }

@@ -1,4 +1,5 @@
-package dataset
+// Package shards writes the Parquet files of a dataset, a row group at a time.
+package shards
 
 import (
 	"bytes"
@@ -7,7 +8,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
+	"github.com/rollsift/rollsift/internal/shards/columns"
 	"github.com/rollsift/rollsift/internal/version"
+	"github.com/rollsift/rollsift/pipeline/dataset"
 )
 
 // pageBytes is large enough for zstd to find the system prompt that rows share,
@@ -16,40 +19,40 @@ const pageBytes = 1 << 20
 
 var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 
-func writerOptions(schema Schema) []parquet.WriterOption {
+func writerOptions(schema dataset.Schema) []parquet.WriterOption {
 	options := []parquet.WriterOption{
 		parquet.Compression(codec),
 		parquet.PageBufferSize(pageBytes),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
 		parquet.DataPageStatistics(false),
-		parquet.CreatedBy(Tool, version.Number, Tool),
+		parquet.CreatedBy(dataset.Tool, version.Number, dataset.Tool),
 	}
 	// Bounds on long text would put whole messages in the footer, and make it unreadable.
 	for _, column := range []string{"messages", "tools"} {
 		options = append(options, parquet.SkipPageBounds(column, "list", "element"))
 	}
-	for _, tag := range rowTags(schema, nil) {
+	for _, tag := range columns.Tags[dataset.Row](schema.Columns(), schema.JSONAsString) {
 		options = append(options, tag.(parquet.WriterOption))
 	}
 	return options
 }
 
 // A GroupEncoder compresses rows into one row group at a time. Encoders work
-// in parallel, and a ShardWriter joins their groups without decoding them.
+// in parallel, and a Writer joins their groups without decoding them.
 type GroupEncoder struct {
-	writer *parquet.GenericWriter[Row]
+	writer *parquet.GenericWriter[dataset.Row]
 	group  *bytes.Buffer
 }
 
 // NewGroupEncoder returns an encoder for the given columns.
-func NewGroupEncoder(schema Schema) *GroupEncoder {
+func NewGroupEncoder(schema dataset.Schema) *GroupEncoder {
 	group := new(bytes.Buffer)
-	return &GroupEncoder{writer: parquet.NewGenericWriter[Row](group, writerOptions(schema)...), group: group}
+	return &GroupEncoder{writer: parquet.NewGenericWriter[dataset.Row](group, writerOptions(schema)...), group: group}
 }
 
 // Add copies a row into the current group.
-func (e *GroupEncoder) Add(row Row) error {
-	_, err := e.writer.Write([]Row{row})
+func (e *GroupEncoder) Add(row dataset.Row) error {
+	_, err := e.writer.Write([]dataset.Row{row})
 	return err
 }
 
@@ -62,16 +65,16 @@ func (e *GroupEncoder) Finish() ([]byte, error) {
 	return group, err
 }
 
-// A ShardWriter writes one Parquet file from encoded row groups.
-type ShardWriter struct{ writer *parquet.GenericWriter[Row] }
+// A Writer writes one Parquet file from encoded row groups.
+type Writer struct{ writer *parquet.GenericWriter[dataset.Row] }
 
-// NewShardWriter starts a shard with the given columns.
-func NewShardWriter(w io.Writer, schema Schema) *ShardWriter {
-	return &ShardWriter{parquet.NewGenericWriter[Row](w, writerOptions(schema)...)}
+// NewWriter starts a shard with the given columns.
+func NewWriter(w io.Writer, schema dataset.Schema) *Writer {
+	return &Writer{parquet.NewGenericWriter[dataset.Row](w, writerOptions(schema)...)}
 }
 
 // Append adds a group that GroupEncoder.Finish returned.
-func (s *ShardWriter) Append(group []byte) error {
+func (s *Writer) Append(group []byte) error {
 	file, err := parquet.OpenFile(bytes.NewReader(group), int64(len(group)))
 	if err != nil {
 		return err
@@ -85,4 +88,4 @@ func (s *ShardWriter) Append(group []byte) error {
 }
 
 // Close writes the page index and the footer.
-func (s *ShardWriter) Close() error { return s.writer.Close() }
+func (s *Writer) Close() error { return s.writer.Close() }
