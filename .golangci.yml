@@ -21,7 +21,7 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/rollsift/rollsift/internal/pyjson]
         readers-and-writers:
-          files: ["**/pipeline/load/**", "**/pipeline/tasks/**", "**/pipeline/dataset/**", "!$test"]
+          files: ["**/load/**", "**/pipeline/tasks/**", "**/pipeline/dataset/**", "!$test"]
           deny:
             - {pkg: github.com/rollsift/rollsift/pipeline$, desc: the runner imports this package}
             - &builtin {pkg: github.com/rollsift/rollsift/pipeline/builtin, desc: only commands wire the registry}
@@ -35,3 +35,4 @@ linters:
           deny:
             - *builtin
             - {pkg: github.com/rollsift/rollsift/pipeline/load, desc: a stage knows no format}
+            - {pkg: github.com/rollsift/rollsift/internal/load, desc: a stage knows no format}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/testenv"
 	"github.com/rollsift/rollsift/pipeline"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 

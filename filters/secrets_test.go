@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/secrets"
 	"github.com/rollsift/rollsift/internal/secrets/secretstest"
 	"github.com/rollsift/rollsift/internal/testenv"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 

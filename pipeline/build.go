@@ -11,9 +11,9 @@ import (
 	"syscall"
 
 	"github.com/rollsift/rollsift/internal/fetch"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 )
 
 // Options change how a build runs, never what it writes.

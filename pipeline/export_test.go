@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/spill"
-	"github.com/rollsift/rollsift/pipeline/load"
 )
 
 // FakeSift replaces the build's units with finished ones that hold the given entries.

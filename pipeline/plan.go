@@ -16,10 +16,10 @@ import (
 	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/fetch"
 	"github.com/rollsift/rollsift/internal/hub"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/options"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/internal/version"
-	"github.com/rollsift/rollsift/pipeline/load"
 )
 
 // A plan is all that another process needs to take part in a build.
@@ -215,7 +215,7 @@ func (b *Build) fingerprint() (id string, keys []string, err error) {
 	for _, unit := range b.plan.Listing.Units {
 		// Neither the entry's place in the list nor the glob that found the files affects a unit.
 		input := b.inputs[unit.Input]
-		input.Path, input.Only, input.Skip, unit.Input = "", nil, nil, 0
+		input.Path, unit.Input = "", 0
 		key, err := hashJSON(shared, input, unit)
 		if err != nil {
 			return "", nil, err

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
@@ -110,11 +110,13 @@ func (b *Build) resolveInputs(ctx context.Context) ([]load.Input, error) {
 		if err != nil {
 			return nil, err
 		}
-		input.Path, input.Only, input.Rewards = local.Path, local.Files, rewards.Path
-		input.Skip = []string{b.target.Dir, b.target.Side, b.work}
+		input.Path, input.Rewards = local.Path, rewards.Path
+		*input = load.Without(load.Only(*input, local.Files), b.ownFolders()...)
 	}
 	return inputs, nil
 }
+
+func (b *Build) ownFolders() []string { return []string{b.target.Dir, b.target.Side, b.work} }
 
 func (b *Build) schema() dataset.Schema {
 	tokens := b.env.Tokenization

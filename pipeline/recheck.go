@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 )
 
 func (b *Build) checkInputsUnchanged(ctx context.Context) error {

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/spill"
 	"github.com/rollsift/rollsift/internal/term"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 

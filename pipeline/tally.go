@@ -13,11 +13,11 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/rollsift/rollsift/internal/layout"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/spill"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/internal/version"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
@@ -64,7 +64,7 @@ func newTally(b *Build) *tally {
 }
 
 func (b *Build) isOurs(path string) bool {
-	return slices.Contains(b.inputs[0].Skip, path) || (strings.HasPrefix(filepath.Base(path), ".") && strings.HasSuffix(path, ".rollsift"))
+	return slices.Contains(b.ownFolders(), path) || (strings.HasPrefix(filepath.Base(path), ".") && strings.HasSuffix(path, ".rollsift"))
 }
 
 func (t *tally) count(ctx context.Context, contenders []*contender, ledger io.Writer) error {

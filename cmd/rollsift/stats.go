@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/progress"
 	"github.com/rollsift/rollsift/internal/stats"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/builtin"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 

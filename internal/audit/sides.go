@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
@@ -48,8 +48,7 @@ func (r *Request) UseConfig(config *pipeline.Config, withRollouts bool) {
 		r.Inputs = append(r.Inputs, Input{Split: split.Name, Catalog: &split.Source})
 	}
 	for i := 0; withRollouts && i < len(config.Rollouts); i++ {
-		input := config.Rollouts[i]
-		input.Skip = slices.DeleteFunc([]string{config.Output.Dir, config.Output.WorkDir}, func(dir string) bool { return dir == "" })
+		input := load.Without(config.Rollouts[i], config.Output.Dir, config.Output.WorkDir)
 		r.Inputs = append(r.Inputs, Input{Split: tasks.Train, Rollouts: &input})
 	}
 	holdout := config.StageOptions("holdout")
@@ -116,7 +115,8 @@ func (a *auditor) open(ctx context.Context, s *side, in Input) error {
 	if err != nil {
 		return fmt.Errorf("split %q: %w", s.name, err)
 	}
-	input.Path, input.Only, input.Rewards = local.Path, local.Files, ""
+	input.Path, input.Rewards = local.Path, ""
+	input = load.Only(input, local.Files)
 	if built, err := s.addBuild(input.Path); built || err != nil {
 		return err
 	}

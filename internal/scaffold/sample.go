@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/fetch"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/term"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -45,7 +45,7 @@ func Look(ctx context.Context, fetcher *fetch.Fetcher, paths []string) (*Draft, 
 		if err != nil {
 			return nil, err
 		}
-		s, err := takeSample(ctx, load.Input{Path: local.Path, Only: local.Files})
+		s, err := takeSample(ctx, load.Only(load.Input{Path: local.Path}, local.Files))
 		if err != nil {
 			return nil, err
 		}

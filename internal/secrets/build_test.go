@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/rollsift/rollsift/filters"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/secrets/secretstest"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/dataset"
-	"github.com/rollsift/rollsift/pipeline/load"
 )
 
 type object = map[string]any

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/internal/load"
 )
 
 // An episode is one attempt as AReaL and Arena record it. With no reward it is in the shards alone.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 

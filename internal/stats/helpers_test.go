@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rollsift/rollsift/internal/corpustest"
-	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/internal/load"
 )
 
 type object = map[string]any

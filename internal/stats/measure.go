@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/fetch"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -57,8 +57,7 @@ func DefaultRule() Rule { return Rule{Keys: rollout.DefaultScoreKeys(), Min: 1} 
 // and Train may then be the names of its splits.
 func (r *Request) UseConfig(config *pipeline.Config) error {
 	for _, input := range config.Rollouts {
-		input.Skip = slices.DeleteFunc([]string{config.Output.Dir, config.Output.WorkDir}, func(dir string) bool { return dir == "" })
-		r.Inputs = append(r.Inputs, input)
+		r.Inputs = append(r.Inputs, load.Without(input, config.Output.Dir, config.Output.WorkDir))
 	}
 	for _, split := range config.Tasks {
 		r.Lookup = append(r.Lookup, split.Source)
@@ -154,7 +153,8 @@ func (m *measurer) list(ctx context.Context) ([]load.Input, *load.Listing, error
 		if err != nil {
 			return nil, nil, err
 		}
-		in.Path, in.Only, in.Rewards, in.Attempts = local.Path, local.Files, rewards.Path, true
+		in.Path, in.Rewards = local.Path, rewards.Path
+		*in = load.WithAttempts(load.Only(*in, local.Files))
 	}
 	listing, err := load.List(ctx, inputs, load.Formats())
 	return inputs, listing, err

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/rollsift/rollsift/internal/hub/hubtest"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/testenv"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 

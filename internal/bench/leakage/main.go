@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/rollsift/rollsift/internal/leakage"
-	"github.com/rollsift/rollsift/pipeline/load"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/testenv"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -55,7 +55,7 @@ func readAll(t *testing.T, path string) (all reading) {
 
 func TestTrialsSurviveHarborsModels(t *testing.T) {
 	t.Parallel()
-	job, out := testenv.Root("pipeline", "load", "testdata", "harbor"), filepath.Join(t.TempDir(), "job")
+	job, out := testenv.Root("internal", "load", "testdata", "harbor"), filepath.Join(t.TempDir(), "job")
 	run(t, "formats", "rewrite_harbor.py", job, out)
 	if diff := cmp.Diff(readAll(t, job), readAll(t, out)); diff != "" {
 		t.Errorf("the job reads differently once Harbor has written it (-ours +theirs):\n%s", diff)
@@ -64,7 +64,7 @@ func TestTrialsSurviveHarborsModels(t *testing.T) {
 
 func TestEpisodeSurvivesVerifiersModels(t *testing.T) {
 	t.Parallel()
-	file, out := testenv.Root("pipeline", "load", "testdata", "verifiers", "traces.jsonl"), filepath.Join(t.TempDir(), "traces.jsonl")
+	file, out := testenv.Root("internal", "load", "testdata", "verifiers", "traces.jsonl"), filepath.Join(t.TempDir(), "traces.jsonl")
 	if got := run(t, "verifiers", "rewrite_verifiers.py", file, out); got != "1.000000 2" {
 		t.Errorf("verifiers finds the reward and branches %q, not 1 and 2", got)
 	}

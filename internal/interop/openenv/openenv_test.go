@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/testenv"
-	"github.com/rollsift/rollsift/pipeline/load"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -47,7 +47,7 @@ func read(t *testing.T, path string, visit func(*rollout.Rollout, []*rollout.Con
 func TestFixturesSurviveTheirOwnModels(t *testing.T) {
 	var files []string
 	for _, pattern := range []string{
-		"testdata/example/runs/*/*.json", "testdata/example/runs/*.jsonl", "pipeline/load/testdata/openenv/*", "pipeline/load/testdata/gym/*",
+		"testdata/example/runs/*/*.json", "testdata/example/runs/*.jsonl", "internal/load/testdata/openenv/*", "internal/load/testdata/gym/*",
 	} {
 		matches, _ := filepath.Glob(testenv.Root(pattern))
 		if len(matches) == 0 {

@@ -40,7 +40,7 @@ func TestLinks(t *testing.T) {
 	for _, path := range []string{job, filepath.Join(job, "**", "*.json")} {
 		same(t, path, loadInputs(t, Input{Path: path}).places(), []string{"job a.json#0 a", "job b.json#0 linked"})
 	}
-	only := loadInputs(t, Input{Path: job, Only: []string{filepath.Join(job, "b.json")}})
+	only := loadInputs(t, Input{Path: job, only: []string{filepath.Join(job, "b.json")}})
 	same(t, "only", only.places(), []string{"job b.json#0 linked"})
 
 	must(t, os.Symlink("gone", filepath.Join(job, "d.json")))
@@ -56,7 +56,7 @@ func TestStrays(t *testing.T) {
 		"old/manifest.json": `{"format_version":1,"tool":"rollsift"}`, "old/ledger.jsonl": `{"reward":1}`, "work/x.json": task("spill"),
 		"killed.json": "", "odd.json": `{"conversation":"hello"}`, "packed.jsonl.xz": "\xfd7zXZ\x00", "text.jsonl": "one\ntwo\n",
 	})
-	got := loadInputs(t, Input{Path: dir, Skip: []string{filepath.Join(dir, "work")}})
+	got := loadInputs(t, Input{Path: dir, skip: []string{filepath.Join(dir, "work")}})
 	same(t, "places", got.places(), []string{
 		"run a.json#0 a", "run killed.json#0 !", "run odd.json#0 !", "run packed.jsonl.xz#0 !", "text text.jsonl#0 !", "text text.jsonl#1 !",
 	})
@@ -73,7 +73,7 @@ func TestStrays(t *testing.T) {
 
 	named := loadInputs(t, Input{Path: filepath.Join(dir, "config.json")}, Input{Path: filepath.Join(dir, "job.log")})
 	same(t, "files named outright", named.places(), []string{"run config.json#0 !", "run job.log#0 !"})
-	work := loadInputs(t, Input{Path: filepath.Join(dir, "w*"), Skip: []string{filepath.Join(dir, "work")}})
+	work := loadInputs(t, Input{Path: filepath.Join(dir, "w*"), skip: []string{filepath.Join(dir, "work")}})
 	same(t, "a glob that matches the work folder", work.places(), nil)
 	globbed := loadInputs(t, Input{Path: filepath.Join(dir, "old", "*.jsonl")})
 	same(t, "a glob into an earlier output", globbed.places(), nil)

@@ -180,7 +180,7 @@ func TestGymSidecars(t *testing.T) {
 	same(t, "skipped", len(got.listing.Skipped), 4)
 
 	for _, path := range []string{dir, filepath.Join(dir, "x.jsonl")} {
-		got = loadInputs(t, Input{Path: path, Attempts: true, AssumeSolved: true})
+		got = loadInputs(t, Input{Path: path, attempts: true, AssumeSolved: true})
 		same(t, "attempts", got.places(), append(finished, "x x_failures.jsonl#1 t1", "x x_materialized_inputs.jsonl#3 t1"))
 		for _, l := range got.rollouts[2:] {
 			same(t, l.Source, fmt.Sprintf("%v %v %s %s", l.Reward, l.AssumedSolved, l.reasons(), l.Attempt.Group), "<nil> false infra_error 1")

@@ -20,13 +20,27 @@ type Input struct {
 	TaskType       string `yaml:"task_type,omitempty" doc:"The task type that statistics are grouped by, where the files do not say."`
 	GroupSize      int    `yaml:"group_size,omitempty" doc:"How many attempts were planned for each task, where the files do not say."`
 
-	// Only, when set, lists the files that the input consists of; any others under Path are ignored.
-	Only []string `yaml:"-"`
-	// Skip lists folders to leave out, such as the output.
-	Skip []string `yaml:"-"`
-	// Attempts also yields an ungraded rollout with no conversation for each attempt
-	// that a run planned but did not finish. Solve rates need them; datasets do not.
-	Attempts bool `yaml:"-"`
+	only, skip []string
+	attempts   bool
+}
+
+// Only returns an input that consists of these files, unless they are nil. Any others under its path are ignored.
+func Only(in Input, files []string) Input {
+	in.only = files
+	return in
+}
+
+// Without returns an input that leaves out these folders, such as the output. An empty name stands for none.
+func Without(in Input, folders ...string) Input {
+	in.skip = slices.DeleteFunc(slices.Clone(folders), func(dir string) bool { return dir == "" })
+	return in
+}
+
+// WithAttempts returns an input that also yields an ungraded rollout with no conversation for
+// each attempt that a run planned but did not finish. Solve rates need them; datasets do not.
+func WithAttempts(in Input) Input {
+	in.attempts = true
+	return in
 }
 
 // Fields are gjson paths into a record. Each replaces what the format would have read.

@@ -63,7 +63,7 @@ func holdsGymFailures(path string) bool {
 	return found || (empty && err == nil)
 }
 
-func surveyGym(_ Input, files []*Candidate) {
+func surveyGym(_ Input, files []*candidate) {
 	for _, c := range files {
 		if _, kind := gymSidecar(c.Path); kind != "" {
 			c.Skip = "a NeMo Gym sidecar"
@@ -73,8 +73,8 @@ func surveyGym(_ Input, files []*Candidate) {
 
 // gymAttempts returns the failure and planned-input files of the runs among
 // files, each with the files that overrule it as its side files.
-func gymAttempts(files []*Candidate, seen map[string]bool) []*Candidate {
-	var attempts []*Candidate
+func gymAttempts(files []*candidate, seen map[string]bool) []*candidate {
+	var attempts []*candidate
 	for _, c := range files {
 		if !isLines(c.Path) || c.stamp.Path == "" {
 			continue
@@ -92,7 +92,7 @@ func gymAttempts(files []*Candidate, seen map[string]bool) []*Candidate {
 		for _, kind := range []string{gymFailures, gymPlanned} {
 			path := findLines(stem + kind)
 			if info, err := os.Stat(path); err == nil && (kind == gymPlanned || holdsGymFailures(path)) {
-				attempts = append(attempts, &Candidate{Path: path, Run: run, Side: slices.Clone(side), stamp: stampOf(path, info), attempts: true})
+				attempts = append(attempts, &candidate{Path: path, Run: run, Side: slices.Clone(side), stamp: stampOf(path, info), attempts: true})
 				side = append(side, path)
 			}
 		}
@@ -154,7 +154,7 @@ func gymAttemptsFormat() Format {
 	return Format{Name: gymName, Parse: func(f *File, rec *Record) (*rollout.Rollout, error) {
 		if taken == nil {
 			taken = map[gymSlot]bool{}
-			for _, path := range f.Side {
+			for _, path := range f.side {
 				// A bad line is reported when its own file is read.
 				if err := eachLine(path, func(rec *Record) bool { _, _ = note(f, rec); return true }); err != nil {
 					taken = nil

@@ -62,7 +62,7 @@ type Piece struct {
 	Format string `json:"format,omitempty"`
 	// Named is true for a file that an input names itself, which is never a stray.
 	Named bool `json:"named,omitempty"`
-	// Attempts is true for a file that is read for Input.Attempts.
+	// Attempts is true for a file that is read for WithAttempts.
 	Attempts bool    `json:"attempts,omitempty"`
 	Side     []Stamp `json:"side,omitempty"`
 }
@@ -99,8 +99,8 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 	listing := &Listing{}
 	w := walker{seen: map[string]bool{}}
 	gymRuns := map[string]bool{}
-	files := make([][]*Candidate, len(inputs))
-	var all []*Candidate
+	files := make([][]*candidate, len(inputs))
+	var all []*candidate
 	for i, in := range inputs {
 		allowed, err := formatsNamed(formats, in.Format)
 		if err != nil {
@@ -111,14 +111,14 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 			return nil, err
 		}
 		for _, format := range allowed {
-			if format.Survey != nil {
-				format.Survey(in, found)
+			if format.survey != nil {
+				format.survey(in, found)
 			}
 		}
-		if in.Attempts && (in.Format == "" || in.Format == gymName) {
+		if in.attempts && (in.Format == "" || in.Format == gymName) {
 			attempts := gymAttempts(found, gymRuns)
-			found = slices.DeleteFunc(found, func(c *Candidate) bool {
-				return slices.ContainsFunc(attempts, func(a *Candidate) bool { return a.Path == c.Path })
+			found = slices.DeleteFunc(found, func(c *candidate) bool {
+				return slices.ContainsFunc(attempts, func(a *candidate) bool { return a.Path == c.Path })
 			})
 			found = append(found, attempts...)
 		}
@@ -157,7 +157,7 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 	return listing, ctx.Err()
 }
 
-func (c *Candidate) piece(run string, stamps map[string]*Stamp) Piece {
+func (c *candidate) piece(run string, stamps map[string]*Stamp) Piece {
 	source := filepath.Base(c.Path)
 	if c.Path != c.Run && within(c.Path, c.Run) {
 		source = c.Path[len(c.Run)+1:]
@@ -182,7 +182,7 @@ func (c *Candidate) piece(run string, stamps map[string]*Stamp) Piece {
 }
 
 // nameRuns gives each run the shortest end of its path that no other run has.
-func nameRuns(files []*Candidate) map[string]string {
+func nameRuns(files []*candidate) map[string]string {
 	names, open := map[string]string{}, map[string][]string{}
 	for _, c := range files {
 		if open[c.Run] == nil {

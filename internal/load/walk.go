@@ -24,10 +24,10 @@ type walker struct {
 	// skip, only and found are about the current input.
 	skip  []string
 	only  map[string]bool
-	found []*Candidate
+	found []*candidate
 }
 
-func (w *walker) input(ctx context.Context, in Input) ([]*Candidate, error) {
+func (w *walker) input(ctx context.Context, in Input) ([]*candidate, error) {
 	if in.Path == "" {
 		return nil, errors.New("a rollouts entry has no path")
 	}
@@ -36,14 +36,14 @@ func (w *walker) input(ctx context.Context, in Input) ([]*Candidate, error) {
 		return nil, err
 	}
 	w.skip, w.only, w.found = nil, nil, nil
-	for _, dir := range in.Skip {
+	for _, dir := range in.skip {
 		if resolved, err := resolve(dir); err == nil {
 			w.skip = append(w.skip, resolved)
 		}
 	}
-	if in.Only != nil {
+	if in.only != nil {
 		w.only = map[string]bool{}
-		for _, path := range in.Only {
+		for _, path := range in.only {
 			if path, err = filepath.Abs(path); err != nil {
 				return nil, err
 			}
@@ -156,7 +156,7 @@ func (w *walker) matches(ctx context.Context, paths []string) error {
 		switch {
 		case skipped || slices.Contains(w.skip, resolved):
 		case output:
-			w.found = append(w.found, &Candidate{Path: path, Skip: skipOutput})
+			w.found = append(w.found, &candidate{Path: path, Skip: skipOutput})
 		default:
 			if err := w.visit(ctx, path, resolved, ""); err != nil {
 				return err
@@ -182,7 +182,7 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 		if skipByName(filepath.Base(path)) == "" {
 			return fmt.Errorf("rollouts: %w; mend or remove the link", err)
 		}
-		w.found = append(w.found, &Candidate{Path: path, Skip: "a broken link"})
+		w.found = append(w.found, &candidate{Path: path, Skip: "a broken link"})
 		return nil
 	}
 	if info.IsDir() {
@@ -191,7 +191,7 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 	if w.seen[resolved] || (w.only != nil && !w.only[path]) {
 		return nil
 	}
-	c := &Candidate{Path: path, Run: cmp.Or(run, filepath.Dir(path)), Skip: skipByName(info.Name())}
+	c := &candidate{Path: path, Run: cmp.Or(run, filepath.Dir(path)), Skip: skipByName(info.Name())}
 	switch {
 	case info.Mode().IsRegular():
 		c.stamp = stampOf(path, info)
@@ -219,7 +219,7 @@ func (w *walker) folder(ctx context.Context, path, resolved, run string) error {
 	}
 	w.seen[key] = true
 	if isOutput(path) {
-		w.found = append(w.found, &Candidate{Path: path, Skip: skipOutput})
+		w.found = append(w.found, &candidate{Path: path, Skip: skipOutput})
 		return nil
 	}
 	entries, err := os.ReadDir(path)
@@ -235,7 +235,7 @@ func (w *walker) folder(ctx context.Context, path, resolved, run string) error {
 		}
 		if name[0] == '.' || name == "__MACOSX" {
 			if !slices.Contains(w.skip, target) && w.only == nil {
-				w.found = append(w.found, &Candidate{Path: child, Skip: "hidden"})
+				w.found = append(w.found, &candidate{Path: child, Skip: "hidden"})
 			}
 		} else if err := w.visit(ctx, child, target, run); err != nil {
 			return err

@@ -33,7 +33,7 @@ func harborFormat() Format {
 			return isATIF(rec.object) || isTrialResult(rec.object) || (isTrialConfig(f, rec) && trialOf(f.Path) != "")
 		},
 		Parse:  parseHarbor,
-		Survey: surveyHarbor,
+		survey: surveyHarbor,
 	}
 }
 

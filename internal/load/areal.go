@@ -26,7 +26,7 @@ func arealFormat() Format {
 		Detect:  func(_ *File, rec *Record) bool { return isArealRow(rec) },
 		Group:   groupAreal,
 		Parse:   parseAreal,
-		Survey:  surveyAreal,
+		survey:  surveyAreal,
 	}
 }
 

@@ -23,7 +23,7 @@ func startsWith(path string, is func(*Record) bool) (found bool) {
 	return found
 }
 
-func surveyAreal(in Input, files []*Candidate) {
+func surveyAreal(in Input, files []*candidate) {
 	hasDumps := false
 	for _, c := range files {
 		if run := arealRun(c.Path); run != "" {
@@ -37,7 +37,7 @@ func surveyAreal(in Input, files []*Candidate) {
 		c.arena = strings.HasPrefix(filepath.Base(c.Path), "arena_results") || (hasDumps && startsWith(c.Path, isArenaResult))
 		if c.arena {
 			c.Run = filepath.Dir(c.Path)
-			if !in.Attempts {
+			if !in.attempts {
 				c.Skip = "Arena results, which are joined to AReaL's dumps"
 			}
 		}
@@ -46,8 +46,8 @@ func surveyAreal(in Input, files []*Candidate) {
 
 // linkArena makes dumps and shards each other's side files. Arena writes to a
 // folder of its own, which may be another input, so the nearest in the tree belong together.
-func linkArena(files []*Candidate) {
-	dumps, shards := map[string][]*Candidate{}, map[string][]*Candidate{}
+func linkArena(files []*candidate) {
+	dumps, shards := map[string][]*candidate{}, map[string][]*candidate{}
 	for _, c := range files {
 		if c.arena {
 			shards[c.Run] = append(shards[c.Run], c)
@@ -90,7 +90,7 @@ func linkArena(files []*Candidate) {
 	}
 }
 
-func pathsOf(files []*Candidate) []string {
+func pathsOf(files []*candidate) []string {
 	paths := make([]string, len(files))
 	for i, c := range files {
 		paths[i] = c.Path
@@ -109,7 +109,7 @@ func shardsIn(run string) []string {
 }
 
 // nearest returns, sorted, the folders that share the most leading names with path.
-func nearest(path string, folders map[string][]*Candidate) []string {
+func nearest(path string, folders map[string][]*candidate) []string {
 	var found []string
 	most := -1
 	for folder := range folders {

@@ -2,6 +2,8 @@
 //
 // List turns the inputs into units of work, and a Reader turns a unit into
 // rollouts. A Format states facts about each record; it never decides what is kept.
+//
+// The fields and methods of the types that pipeline/load names are public API.
 package load
 
 import (
@@ -31,17 +33,17 @@ type Format struct {
 	// Group, if set, gathers a file's records into rollouts. Parse then gets the
 	// first record of each group, with Record.Group set. Such a file is read whole.
 	Group func(f *File, records []*Record) [][]*Record
-	// Survey, if set, sees all the files of an input before any is read, and may
-	// amend those that it knows by name. It should not read them.
-	Survey func(in Input, files []*Candidate)
 
+	// survey, if set, sees all the files of an input before any is read, and may
+	// amend those that it knows by name. It should not read them.
+	survey func(in Input, files []*candidate)
 	// document, if set, reads a JSON document in the pass that validates it. It
 	// returns false, having emitted nothing, if the text is not of this format.
 	document func(f *File, text string, emit emitter) (bool, error)
 }
 
-// A Candidate is a file that an input matched.
-type Candidate struct {
+// A candidate is a file that an input matched.
+type candidate struct {
 	// Path is absolute.
 	Path string
 	// Run is the folder or file of the job that it belongs to.
@@ -64,21 +66,21 @@ type File struct {
 	Input Input
 	// Path is absolute, and must not get into a rollout. Run and Source are the rollout's.
 	Path, Run, Source string
-	// Side lists the side files that a Survey asked for and that exist.
-	Side []string
 	// Damaged is true, in Group and Parse of a format that groups, if some line of the file is not JSON.
 	Damaged bool
 
 	reader *Reader
+	// side lists the side files that a survey asked for and that exist.
+	side []string
 	// lines is true for JSONL.
 	lines bool
 	// memo is what Parse keeps from one record to the next.
 	memo any
 }
 
-// Once returns what build returned the first time that this Reader was asked for
+// once returns what build returned the first time that this Reader was asked for
 // key. It suits a side file that many files share.
-func (f *File) Once(key string, build func() (any, error)) (any, error) {
+func (f *File) once(key string, build func() (any, error)) (any, error) {
 	result, built := f.reader.once[key]
 	if !built {
 		result.value, result.err = build()
@@ -126,9 +128,12 @@ func (rec *Record) path(path string) jsonval.Value {
 	return jsonval.Value(rec.JSON).Path(path)
 }
 
-// Formats returns the built-in formats, in the order that they are tried.
+// Formats returns the built-in formats, in the order that they are tried: those with the most particular keys first.
 func Formats() []Format {
-	return slices.Concat([]Format{openEnvFormat(), gymFormat()}, moreFormats(), []Format{gymScoresFormat()})
+	return slices.Concat(
+		[]Format{openEnvFormat(), gymFormat(), arealFormat(), arenaFormat(), harborFormat()},
+		verifiersFormats(), sweAgentFormats(), chatFormats(), []Format{gymScoresFormat()},
+	)
 }
 
 // formatsNamed returns the entries with a name, or all of them for the empty name.

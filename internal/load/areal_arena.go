@@ -117,9 +117,9 @@ func (results arenaResults) of(row *Record) arenaResult {
 
 // arenaResults reads the shards that are a dump's side files.
 func (f *File) arenaResults() (arenaResults, error) {
-	value, err := f.Once("arena results\x00"+strings.Join(f.Side, "\x00"), func() (any, error) {
+	value, err := f.once("arena results\x00"+strings.Join(f.side, "\x00"), func() (any, error) {
 		results := arenaResults{}
-		for _, path := range f.Side {
+		for _, path := range f.side {
 			err := eachLine(path, func(rec *Record) bool {
 				if result := readArenaResult(rec.object); result.id != "" {
 					results[result.id] = result
@@ -136,12 +136,12 @@ func (f *File) arenaResults() (arenaResults, error) {
 	return results, err
 }
 
-// arenaFormat reads a shard for Input.Attempts, making a rollout of each episode that no dump holds.
+// arenaFormat reads a shard for WithAttempts, making a rollout of each episode that no dump holds.
 func arenaFormat() Format {
 	return Format{
 		Name:    arealName,
 		Summary: arealFormat().Summary,
-		Detect:  func(f *File, rec *Record) bool { return f.Input.Attempts && isArenaResult(rec) },
+		Detect:  func(f *File, rec *Record) bool { return f.Input.attempts && isArenaResult(rec) },
 		Parse:   parseArenaResult,
 	}
 }
@@ -200,9 +200,9 @@ func (f *File) dumpedEpisodes() (*dumpedEpisodes, error) {
 		dumped, _ := f.memo.(*dumpedEpisodes)
 		return dumped, nil
 	}
-	value, err := f.Once("arena dumps\x00"+strings.Join(f.Side, "\x00"), func() (any, error) {
+	value, err := f.once("arena dumps\x00"+strings.Join(f.side, "\x00"), func() (any, error) {
 		dumped := &dumpedEpisodes{groups: map[string]dumpedGroup{}, siblings: map[[2]string]dumpedGroup{}}
-		for _, path := range f.Side {
+		for _, path := range f.side {
 			grouper, group := arealGrouper{path: path}, dumpedGroup{evaluation: isArealEvaluation(path)}
 			err := eachLine(path, func(rec *Record) bool {
 				if isArealRow(rec) {

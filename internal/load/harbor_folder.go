@@ -98,9 +98,9 @@ func namesTrial(path string) bool {
 }
 
 // surveyHarbor has one file stand for each trial, and keeps the others from being read as rollouts.
-func surveyHarbor(_ Input, files []*Candidate) {
-	heads, members := map[string][]string{}, map[string][]*Candidate{}
-	byPath := make(map[string]*Candidate, len(files))
+func surveyHarbor(_ Input, files []*candidate) {
+	heads, members := map[string][]string{}, map[string][]*candidate{}
+	byPath := make(map[string]*candidate, len(files))
 	for _, c := range files {
 		byPath[c.Path] = c
 		if trial := enclosingTrial(c.Path, heads); trial != "" {
@@ -108,7 +108,7 @@ func surveyHarbor(_ Input, files []*Candidate) {
 		}
 	}
 	for trial, files := range members {
-		var head *Candidate
+		var head *candidate
 		for _, path := range heads[trial] {
 			head = cmp.Or(head, byPath[path])
 		}

@@ -23,7 +23,7 @@ func gymFormat() Format {
 				rec.object.Get("response", "output").Kind() == pyjson.Array
 		},
 		Parse:  parseGym,
-		Survey: surveyGym,
+		survey: surveyGym,
 	}
 }
 
@@ -31,7 +31,7 @@ func gymFormat() Format {
 // conversation. A reward is all that marks them, so it is tried last.
 func gymScoresFormat() Format {
 	format := gymFormat()
-	format.Survey = nil
+	format.survey = nil
 	format.Detect = func(f *File, rec *Record) bool {
 		return f.lines && rec.object.Get("reward").Kind() == pyjson.Number && !slices.ContainsFunc(rolloutKeys, rec.object.Has)
 	}

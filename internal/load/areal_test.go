@@ -204,7 +204,7 @@ func TestArenaJoin(t *testing.T) {
 	}
 	for attempts, want := range map[bool][]string{false: want[:2], true: want} {
 		var got []string
-		for _, l := range loadInputs(t, Input{Path: filepath.Join(dir, "trial"), Attempts: attempts}, Input{Path: filepath.Join(dir, "arena"), Attempts: attempts}).rollouts {
+		for _, l := range loadInputs(t, Input{Path: filepath.Join(dir, "trial"), attempts: attempts}, Input{Path: filepath.Join(dir, "arena"), attempts: attempts}).rollouts {
 			must(t, l.unreadable)
 			a := l.Attempt
 			same(t, "task", []string{l.Run, l.TaskName, a.Stream, l.BackingDatasets[0]}, []string{"trial", "s1::ann__lib-3", "swe", "ann/lib"})

@@ -89,7 +89,7 @@ func TestReadStops(t *testing.T) {
 	}
 }
 
-func TestFormatOfAnotherModule(t *testing.T) {
+func TestFormatThatGroups(t *testing.T) {
 	episodes := Format{
 		Name:   "episodes",
 		Detect: func(_ *File, rec *Record) bool { return rec.Has("episode") },
@@ -97,9 +97,9 @@ func TestFormatOfAnotherModule(t *testing.T) {
 			return [][]*Record{{records[0], records[2]}, {records[1]}}
 		},
 		Parse: func(f *File, rec *Record) (*rollout.Rollout, error) {
-			return &rollout.Rollout{TaskName: fmt.Sprint(rec.Text("episode"), rec.Group[1].Text("info.step"), f.Damaged, len(f.Side))}, nil
+			return &rollout.Rollout{TaskName: fmt.Sprint(rec.Text("episode"), rec.Group[1].Text("info.step"), f.Damaged, len(f.side))}, nil
 		},
-		Survey: func(_ Input, files []*Candidate) {
+		survey: func(_ Input, files []*candidate) {
 			files[0].Side, files[1].Skip = []string{files[1].Path, "missing"}, "a sidecar"
 		},
 	}

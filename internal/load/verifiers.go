@@ -16,7 +16,7 @@ const verifiersName = "verifiers"
 func verifiersFormats() []Format {
 	const summary = "Results of the verifiers library: results.jsonl, or traces.jsonl since its v1."
 	return []Format{
-		{Name: verifiersName, Summary: summary, Parse: parseVerifiersResult, Survey: surveyVerifiers, Detect: func(_ *File, rec *Record) bool {
+		{Name: verifiersName, Summary: summary, Parse: parseVerifiersResult, survey: surveyVerifiers, Detect: func(_ *File, rec *Record) bool {
 			return rec.Has("prompt", "completion", "reward") && (rec.Has("example_id") || rec.Has("is_truncated"))
 		}},
 		{Name: verifiersName, Summary: summary, Parse: parseVerifiersEpisode, Detect: func(_ *File, rec *Record) bool {
@@ -26,7 +26,7 @@ func verifiersFormats() []Format {
 }
 
 // surveyVerifiers names a run after its folder, since every run's file has the same name.
-func surveyVerifiers(_ Input, files []*Candidate) {
+func surveyVerifiers(_ Input, files []*candidate) {
 	for _, c := range files {
 		if plainName(c.Path) != "results.jsonl" {
 			continue
@@ -41,7 +41,7 @@ func surveyVerifiers(_ Input, files []*Candidate) {
 func (f *File) verifiersMetadata() jsonval.Object {
 	if f.memo == nil {
 		f.memo = jsonval.Object(nil)
-		for _, path := range f.Side {
+		for _, path := range f.side {
 			if text, err := textfile.ReadFile(path, 64<<20); err == nil {
 				f.memo = validOrNothing(view(text)).Object()
 			}

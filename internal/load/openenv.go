@@ -26,7 +26,7 @@ func openEnvFormat() Format {
 			scanner.reset()
 			return scanner.result(pyjson.NewScanner(rec.JSON), rec.JSON).rollout(f)
 		},
-		Survey:   surveyOpenEnv,
+		survey:   surveyOpenEnv,
 		document: readOpenEnvDocument,
 	}
 }
@@ -44,7 +44,7 @@ func hasRequest(turns jsonval.Value) bool {
 }
 
 // surveyOpenEnv makes each folder of results a run, so that a folder of runs can be given.
-func surveyOpenEnv(_ Input, files []*Candidate) {
+func surveyOpenEnv(_ Input, files []*candidate) {
 	for _, c := range files {
 		if name := filepath.Base(c.Path); strings.HasPrefix(name, "result_") && strings.Contains(name, ".json") && !isLines(name) {
 			c.Run = filepath.Dir(c.Path)

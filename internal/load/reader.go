@@ -117,7 +117,7 @@ func (r *Reader) begin(ctx context.Context, input int, piece Piece) (*pass, erro
 	}
 	file := &File{Input: in, Path: piece.Path, Run: piece.Run, Source: piece.Source, reader: r}
 	for _, side := range piece.Side {
-		file.Side = append(file.Side, side.Path)
+		file.side = append(file.side, side.Path)
 	}
 	if piece.Length < piece.Size {
 		formats = slices.DeleteFunc(slices.Clone(formats), func(f Format) bool { return f.Group != nil })
