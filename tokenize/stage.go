@@ -16,6 +16,9 @@ type stage struct {
 	masker *mask.Masker
 }
 
+// Masker lets the build's report show rows token by token. It may be nil.
+func (s *stage) Masker() *mask.Masker { return s.masker }
+
 // notLast marks, in the ledger's dropped_rows, what conversations: last left out.
 const notLast = "not_last"
 

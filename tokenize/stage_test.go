@@ -1,6 +1,7 @@
 package tokenize
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -175,6 +176,34 @@ func TestBadOptions(t *testing.T) {
 	}
 }
 
+func TestNestedVariablesKeepTheirFloats(t *testing.T) {
+	o := tiny(t, inline(t, `{{ x }}{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}`))
+	o.Variables = map[string]any{"x": []any{1, 1.0, map[string]any{"k": 2.0}}}
+	run(t, o, chat(user("a"), reply("b"))).shows("[1, 1.0, {'k': 2.0}]a]«b]»")
+}
+
+func TestARunawayTemplateStopsTheBuild(t *testing.T) {
+	spinsOn := func(condition string) options {
+		return tiny(t, inline(t, `{% for m in messages %}{% if `+condition+` %}{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}{% endif %}`+
+			`{{ m.content }}<|im_end|>{% endfor %}`))
+	}
+	refusedAtStart(t, spinsOn(`m.tool_calls`), "limit on steps")
+
+	o := spinsOn(`m.content == 'spin'`)
+	for _, o.History = range []string{"keep", mask.Split} {
+		var r rollout.Rollout
+		r.SetConversations([]*rollout.Conversation{chat(user("spin"), reply("b"))})
+		err := build(t, o).Apply(t.Context(), &r)
+		if _, dropped := errors.AsType[*pipeline.Drop](err); dropped || err == nil || !strings.Contains(err.Error(), "limit on steps") {
+			t.Errorf("history: %s gave %v, want an error that is no drop", o.History, err)
+		}
+	}
+	// A very long conversation may itself be the cause, so it costs only its row.
+	o.History = "keep"
+	long := slices.Repeat([]rollout.Message{user("spin"), reply("b")}, 51)
+	run(t, o, chat(long...)).dropped(mask.TemplateError, "limit on steps")
+}
+
 func TestMessageEnds(t *testing.T) {
 	o := tiny(t, stock)
 	m, err := model.Load(o.Tokenizer)
@@ -188,58 +217,9 @@ func TestMessageEnds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ends, err := masker.MessageEnds(chat(user("a"), reply("bc"), user("d")))
+	_, ends, err := masker.Encode(chat(user("a"), reply("bc"), user("d")))
 	if want := []int{6, 13, 19}; err != nil || !slices.Equal(ends, want) {
 		t.Errorf("got %v, %v; want %v", ends, err, want)
-	}
-}
-
-func agentRun(turns int) *rollout.Conversation {
-	c := chat(system(strings.Repeat("Answer the question with care. ", 400)), user("How many rows are there?"))
-	for i := range 8 {
-		c.Tools = append(c.Tools, fmt.Sprintf(`{"type":"function","function":{"name":"tool%d","description":%q}}`, i, strings.Repeat("Runs a command.\n", 150)))
-	}
-	for i := range turns {
-		c.Messages = append(c.Messages, calling(fmt.Sprintf(`{"command":"head -n %d \"data.csv\"\nwc -l"}`, i)), result(strings.Repeat(fmt.Sprintf("row %d\n", i), 60)))
-	}
-	c.Messages = append(c.Messages, reply("There are 60."))
-	return c
-}
-
-func applyOften(tb testing.TB, template string, turns int) func() {
-	s, c := build(tb, tiny(tb, template)), agentRun(turns)
-	return func() {
-		var r rollout.Rollout
-		r.SetConversations([]*rollout.Conversation{c})
-		if err := s.Apply(tb.Context(), &r); err != nil {
-			tb.Fatal(err)
-		}
-	}
-}
-
-func TestAllocationsGrowWithTurnsAlone(t *testing.T) {
-	// The fewest of several runs, since the race detector empties pools at random.
-	allocations := func(turns int) float64 {
-		once, fewest := applyOften(t, thinker, turns), 1e9
-		for range 20 {
-			fewest = min(fewest, testing.AllocsPerRun(1, once))
-		}
-		return fewest
-	}
-	if few, many := allocations(4), allocations(104); few > 250 || many-few > 100*40 {
-		t.Errorf("%v allocations for 4 turns and %v for 104; want at most 250, and 40 a turn", few, many)
-	}
-}
-
-func BenchmarkApply(b *testing.B) {
-	for _, turns := range []int{4, 40, 400} {
-		b.Run(fmt.Sprintf("turns=%d", turns), func(b *testing.B) {
-			once := applyOften(b, thinker, turns)
-			b.ReportAllocs()
-			for b.Loop() {
-				once()
-			}
-		})
 	}
 }
 

@@ -3,19 +3,11 @@
 package tokenize
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 
-	"github.com/rollsift/rollsift/internal/bpe"
 	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/pipeline"
-	"github.com/rollsift/rollsift/pipeline/dataset"
 )
 
 const (
@@ -68,96 +60,4 @@ func (o options) Validate() error {
 	refuse(o.Tokenizer == "" && o.Template != "" && o.Template != model.ChatML,
 		"template", "a template needs the tokenizer of its model; set tokenizer too")
 	return errors.Join(faults...)
-}
-
-func newStage(ctx context.Context, env *pipeline.Env, o options) (pipeline.Stage, error) {
-	s := &stage{options: o}
-	made := &dataset.Tokenization{IDs: o.Tokenizer != "" || o.Source == mask.Captured, Source: o.Source}
-	env.Tokenization = made
-	if o.Source == mask.Captured {
-		made.Mask = "captured"
-		if o.Tokenizer == "" {
-			return s, nil
-		}
-	}
-
-	m, name, err := loadModel(ctx, env, cmp.Or(o.Tokenizer, model.DefaultEncoding))
-	if err != nil {
-		return nil, &pipeline.OptionError{Option: "tokenizer", Cause: err}
-	}
-	template := o.Template
-	if strings.HasPrefix(template, "hf://") {
-		template, err = env.File(ctx, "tokenize.template", template)
-	}
-	if err == nil {
-		err = m.UseTemplate(template)
-	}
-	if err == nil {
-		s.masker, err = mask.New(m, mask.Options(o))
-	}
-	if err != nil {
-		return nil, &pipeline.OptionError{Option: "template", Cause: err}
-	}
-
-	made.Tokenizer, made.TokenizerSHA256 = name, m.TokenizerSHA256
-	source := m.Template.Source
-	if made.Template = m.Template.Name; m.ToolTemplate != m.Template {
-		made.Template, source = made.Template+" and "+m.ToolTemplate.Name, source+m.ToolTemplate.Source
-	}
-	made.TemplateSHA256 = model.SHA256([]byte(source))
-	switch {
-	case o.Source == mask.Captured:
-	case s.masker.Derived():
-		made.Mask = "derived"
-	default:
-		made.Mask = "generation markers"
-	}
-	for variable := range o.Variables {
-		if !strings.Contains(source, variable) {
-			env.Warnf("tokenize: %s does not use the variable %q", made.Template, variable)
-		}
-	}
-	return s, nil
-}
-
-// Masker lets the build's report show rows token by token. It may be nil.
-func (s *stage) Masker() *mask.Masker { return s.masker }
-
-var hubName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*(@\S+)?$`)
-
-// loadModel also returns the name that the dataset knows the tokenizer by.
-func loadModel(ctx context.Context, env *pipeline.Env, source string) (m *model.Model, name string, err error) {
-	const role = "tokenize.tokenizer"
-	name = source
-	info, missing := os.Stat(source)
-	switch {
-	case model.IsEncoding(source):
-	case missing == nil:
-		if !info.IsDir() && filepath.Base(source) != "tokenizer.json" {
-			return nil, "", errors.New(source + " is a file; name the model's folder")
-		} else if !info.IsDir() {
-			source = filepath.Dir(source)
-		}
-		if source, err = filepath.Abs(source); err != nil {
-			return nil, "", err
-		}
-		name = filepath.Base(source)
-		// These can change the ids too, so a change to one must redo finished work.
-		for _, file := range []string{"tokenizer_config.json", "special_tokens_map.json", "config.json"} {
-			if _, missing := os.Stat(filepath.Join(source, file)); missing == nil {
-				if _, err := env.File(ctx, role, filepath.Join(source, file)); err != nil {
-					return nil, "", err
-				}
-			}
-		}
-	case hubName.MatchString(strings.TrimPrefix(source, "hf://")):
-		name = strings.TrimPrefix(source, "hf://")
-		if source, err = env.Model(ctx, role, name); err != nil {
-			return nil, "", err
-		}
-	default:
-		return nil, "", errors.New(source + " is not a folder, a Hub name (OWNER/NAME) or one of " + strings.Join(bpe.OpenAIEncodings(), ", "))
-	}
-	m, err = model.Load(source)
-	return m, name, err
 }

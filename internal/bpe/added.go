@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -38,9 +37,6 @@ func (t *Tokenizer) setAdded(tokens []AddedToken) error {
 			t.normalizedAdded.insert(string(rewrite(t.normalizers, layers, view(token.Content), true, false)), token)
 		} else {
 			t.rawAdded.insert(token.Content, token)
-		}
-		if token.Special || strings.TrimSpace(strings.ReplaceAll(token.Content, wordMark, "")) != "" {
-			t.visibleAdded.insert(token.Content, token)
 		}
 	}
 	return nil

@@ -3,8 +3,6 @@ package bpe
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -175,31 +173,19 @@ func TestNFCFollowsTokenizers(t *testing.T) {
 }
 
 func TestVocabulary(t *testing.T) {
-	expect(t, "size", tiny().VocabSize(), 256+len(bpetest.Merges)+len(bpetest.Added))
 	expect(t, "added", tiny().AddedTokens()[2], AddedToken{ID: imEnd, Content: "<|im_end|>", Special: true})
 	expect(t, "no such token", tiny().TokenBytes(-1), nil)
-	for text, want := range map[string]int32{" the": spaceThe, "<think>": think, "the": noToken, "": noToken} {
-		id, ok := tiny().TokenID(text)
-		expect(t, text, []any{id, ok}, []any{want, want != noToken})
-	}
 	sp := must(Parse(with(sentencePiece(legacyForm), `"added_tokens": [{"content": "\n\n"}, {"content": "▁▁"}, {"content": "<b>"}]`)))
 	expect(t, "decoded", sp.Decode([]int32{spMarkAB, 0xc3, 0xa9}), " abé")
-	token, at := sp.FindAdded("\n\n▁▁<<b>")
-	expect(t, "found", []any{token.Content, at}, []any{"<b>", 9})
-	_, at = sp.FindAdded("<b\n\n")
-	expect(t, "not found", at, -1)
 }
 
-func TestLoadFollowsTheClass(t *testing.T) {
-	dir := bpetest.WriteModel(t)
-	expect(t, "tiny", encode(must(Load(dir)), "user<|im_end|>"), []int32{user, imEnd})
+func TestAModelFollowsItsClass(t *testing.T) {
+	files := Files{Tokenizer: sentencePiece(legacyForm), TokenizerConfig: []byte(`{"tokenizer_class": "LlamaTokenizerFast", "model_max_length": Infinity}`)}
+	expect(t, "Llama", encode(must(ParseModel(files)), "<s>ab</s>"), []int32{spBOS, spAB, spBOS + 1})
+	expect(t, "the class's own tokens", must(ParseModel(files)).SpecialTokens(), map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"})
 
-	must(0, os.WriteFile(filepath.Join(dir, "tokenizer.json"), sentencePiece(legacyForm), 0o644))
-	must(0, os.WriteFile(filepath.Join(dir, "tokenizer_config.json"), []byte(`{"tokenizer_class": "LlamaTokenizerFast"}`), 0o644))
-	expect(t, "Llama", encode(must(Load(dir)), "<s>ab</s>"), []int32{spBOS, spAB, spBOS + 1})
-
-	must(0, os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"model_type": "phi3", "limit": Infinity}`), 0o644))
-	expect(t, "Phi-3", encode(must(Load(dir)), "<s>ab"), []int32{spBOS, spMarkAB})
+	files.Config = []byte(`{"model_type": "phi3", "limit": Infinity}`)
+	expect(t, "Phi-3", encode(must(ParseModel(files)), "<s>ab"), []int32{spBOS, spMarkAB})
 }
 
 func TestRefusals(t *testing.T) {
@@ -225,9 +211,8 @@ func TestRefusals(t *testing.T) {
 		`intersected`:                 withPattern(`[a-z&&b]`),
 		`not a regular expression`:    withPattern(`(a`),
 		`cut short`:                   file[:len(file)/2],
-		`Git LFS`:                     []byte("version https://git-lfs.github.com/spec/v1\n"),
 		`line 2: expected`:            []byte("{\n<html>"),
-		`exceeded max depth`:          []byte(`{"decoder": ` + strings.Repeat("[", 1<<20)),
+		`limit of 1000`:               []byte(`{"decoder": ` + strings.Repeat("[", 1<<20)),
 	} {
 		if _, err := Parse(data); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -7,16 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/bits"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
+
+	"github.com/rollsift/rollsift/internal/pyjson"
 )
 
 // A cursor reads the vocabulary and merges, which are nearly all of a
 // tokenizer.json, in one pass and without garbage. Everything else it hands to
-// encoding/json. After an error it stands at the end of the data.
+// pyjson and encoding/json. After an error it stands at the end of the data.
 type cursor struct {
 	data []byte
 	at   int
@@ -106,24 +108,40 @@ func (c *cursor) members(read func(key string)) {
 	}
 }
 
+// end checks that only white space is left.
+func (c *cursor) end() {
+	if c.peek(); c.at < len(c.data) {
+		c.unexpected("the end of the file")
+	}
+}
+
 // decode reads any value into target.
 func (c *cursor) decode(key string, target any) {
-	decoder := json.NewDecoder(bytes.NewReader(c.data[c.at:]))
-	switch err := decoder.Decode(target); {
-	case err == nil:
-		c.at += int(decoder.InputOffset())
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		c.at = len(c.data)
-		c.unexpected(fmt.Sprintf("the rest of %q", key))
-	default:
+	start := c.skipValue(key).at
+	if c.err != nil {
+		return
+	}
+	if err := json.Unmarshal(c.data[start:c.at], target); err != nil {
+		c.at = start
 		c.fail("%q: %w", key, err)
 	}
 }
 
-// skipValue passes over any value, and returns a cursor that can read it later.
+// skipValue passes over any value that Python reads, and returns a cursor that can read it later.
 func (c *cursor) skipValue(key string) *cursor {
-	later := *c
-	c.decode(key, new(json.RawMessage))
+	later, rest := *c, c.data[c.at:]
+	scanner := pyjson.NewScanner(unsafe.String(unsafe.SliceData(rest), len(rest)))
+	scanner.Skip()
+	switch fault, failed := errors.AsType[*pyjson.SyntaxError](scanner.Err()); {
+	case !failed:
+		c.at += scanner.Offset()
+	case fault.Truncated:
+		c.at = len(c.data)
+		c.unexpected(fmt.Sprintf("the rest of %q", key))
+	default:
+		c.at += fault.Offset
+		c.fail("%q: %s", key, fault.Cause)
+	}
 	return &later
 }
 

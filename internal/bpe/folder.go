@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,26 +20,6 @@ type Files struct {
 	TokenizerConfig  []byte // tokenizer_config.json
 	Config           []byte // config.json
 	SpecialTokensMap []byte // special_tokens_map.json
-}
-
-// Load is ParseModel on the files in dir.
-func Load(dir string) (*Tokenizer, error) {
-	var files Files
-	for name, data := range map[string]*[]byte{
-		"tokenizer.json": &files.Tokenizer, "tokenizer_config.json": &files.TokenizerConfig,
-		"config.json": &files.Config, "special_tokens_map.json": &files.SpecialTokensMap,
-	} {
-		var err error
-		*data, err = os.ReadFile(filepath.Join(dir, name))
-		if err != nil && (data == &files.Tokenizer || !errors.Is(err, fs.ErrNotExist)) {
-			return nil, err
-		}
-	}
-	t, err := ParseModel(files)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	return t, nil
 }
 
 // ParseModel loads a tokenizer as AutoTokenizer does in transformers 5. That can
@@ -83,7 +60,17 @@ func ParseModel(files Files) (*Tokenizer, error) {
 		}
 	}
 	s.added = config.addTo(s.added)
-	return s.build()
+	t, err := s.build()
+	if err != nil {
+		return nil, err
+	}
+	t.special = map[string]string{}
+	for key, token := range config.named {
+		if token.Content != "" {
+			t.special[key] = token.Content
+		}
+	}
+	return t, nil
 }
 
 type tokenizerConfig struct {
@@ -150,6 +137,7 @@ func (config *tokenizerConfig) read(data []byte) error {
 			}
 		}
 	})
+	c.end()
 	return c.err
 }
 

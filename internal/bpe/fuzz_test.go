@@ -18,7 +18,7 @@ func checkEncoding(t *testing.T, e *Encoder, text string, trained Span) []int32 
 	}
 	want := make([]int8, len(ids))
 	for i, span := range offsets {
-		if span.Start < 0 || span.Start >= span.End || span.End > len(text) || ids[i] < 0 || int(ids[i]) >= e.t.VocabSize() {
+		if span.Start < 0 || span.Start >= span.End || span.End > len(text) || len(e.t.TokenBytes(ids[i])) == 0 {
 			t.Fatalf("token %d of %q is %d at %v", i, text, ids[i], span)
 		}
 		if max(span.Start, trained.Start) < min(span.End, trained.End) {

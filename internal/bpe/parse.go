@@ -35,9 +35,6 @@ func readSpec(data []byte) (*spec, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
-		return nil, errors.New("this is a Git LFS pointer, not the file; run `git lfs pull`")
-	}
 	var (
 		s               spec
 		sawPreTokenizer bool
@@ -60,9 +57,7 @@ func readSpec(data []byte) (*spec, error) {
 			modelLater = c.skipValue(key)
 		}
 	})
-	if c.peek(); c.at < len(c.data) {
-		c.unexpected("the end of the file")
-	}
+	c.end()
 	if c.err == nil && modelLater != nil {
 		c = modelLater
 		s.readModel(c)

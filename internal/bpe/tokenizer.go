@@ -8,8 +8,8 @@ package bpe
 
 import (
 	"bytes"
+	"maps"
 	"slices"
-	"strings"
 	"unsafe"
 )
 
@@ -23,7 +23,7 @@ type Tokenizer struct {
 	added           []AddedToken // In order of id.
 	rawAdded        addedSet     // Matched before normalizing.
 	normalizedAdded addedSet     // Matched after it.
-	visibleAdded    addedSet     // For FindAdded.
+	special         map[string]string
 
 	normalizers []rewriter
 	markers     []rewriter // What pre-tokenizers insert: word marks and prefix spaces.
@@ -31,42 +31,11 @@ type Tokenizer struct {
 	spaceMark   string // What stands for a space in the vocabulary, if anything.
 }
 
-// VocabSize returns one more than the highest id, added tokens included.
-func (t *Tokenizer) VocabSize() int {
-	size := len(t.model.tokens)
-	if n := len(t.added); n > 0 {
-		size = max(size, int(t.added[n-1].ID)+1)
-	}
-	return size
-}
-
 // AddedTokens returns the added tokens, special or not, in order of id.
 func (t *Tokenizer) AddedTokens() []AddedToken { return slices.Clone(t.added) }
 
-// FindAdded returns the first added token that text spells and its position,
-// or -1. Tokens of white space alone, such as Gemma's, are ordinary text and
-// are passed over.
-func (t *Tokenizer) FindAdded(text string) (token AddedToken, at int) {
-	found, span := t.visibleAdded.find(view(text), 0)
-	if found == nil {
-		return AddedToken{}, -1
-	}
-	return *found, span.Start
-}
-
-// TokenID returns the id of the one token that stands for text.
-func (t *Tokenizer) TokenID(text string) (id int32, ok bool) {
-	for _, token := range t.added {
-		if token.Content == text {
-			return token.ID, true
-		}
-	}
-	if t.spaceMark != "" {
-		text = strings.ReplaceAll(text, " ", t.spaceMark)
-	}
-	id = t.model.id(view(text))
-	return id, id != noToken
-}
+// SpecialTokens maps bos_token and the like to their text, as a chat template sees them.
+func (t *Tokenizer) SpecialTokens() map[string]string { return maps.Clone(t.special) }
 
 // TokenBytes returns the bytes that id stands for, which can be part of a
 // character, or nil if there is no such token.

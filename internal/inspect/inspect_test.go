@@ -57,10 +57,10 @@ var three = []corpustest.Rollout{{Task: "a"}, {Task: "b", Reply: "4\n2"}, {Task:
 func TestTokensAreMarkedAndCounted(t *testing.T) {
 	request := build(t, bpetest.WriteModel(t), three...)
 	request.Task = "b"
-	show(t, request, Style{}, "Row 1 of 3: b", "21 tokens, 4 of them trained", exact, "b has 2 rows: 1, 2.")
+	show(t, request, Style{}, "Row 1 of 3: b", "21 tokens, 4 of them trained", exact, "b has 2 rows: 1, 2.", "record 2 (from 0): kept")
 	show(t, request, Style{Colour: true}, green+"2<|im_end|>⟧"+normal)
 	request.Task, request.Row = "", 2
-	show(t, request, Style{}, "Row 2 of 3: b", "record 2", "⟦The answer to b")
+	show(t, request, Style{}, "Row 2 of 3: b", "record 2 (from 0)", "⟦The answer to b")
 }
 
 func TestABareNameMustBeOfOneTask(t *testing.T) {

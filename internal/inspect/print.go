@@ -65,7 +65,7 @@ func (p *printer) linef(code, format string, args ...any) {
 func (p *printer) heading(r *Result) {
 	row := r.Row
 	p.linef(bold, "Row %d of %s: %s", row.Number, term.Count(r.manifest.Counts.Rows), r.Task)
-	facts := []string{fmt.Sprintf("from %s, record %d", dataset.LedgerLine{Run: row.Run, Source: row.Source}.Place(), row.Record)}
+	facts := []string{"from " + dataset.LedgerLine{Run: row.Run, Source: row.Source, Record: row.Record}.RecordPlace()}
 	if row.Conversation > 0 {
 		facts[0] += fmt.Sprintf(", conversation %d", row.Conversation)
 	}
@@ -158,9 +158,9 @@ func (p *printer) fates(r *Result) {
 	shown := r.Rollouts[:p.listed(len(r.Rollouts))]
 	for _, line := range shown {
 		if line.Kept {
-			p.linef("", "%s, record %d: kept", line.Place(), line.Record)
+			p.linef("", "%s: kept", line.RecordPlace())
 		} else {
-			p.linef("", "%s, record %d: dropped by %s as %s", line.Place(), line.Record, line.Stage, line.Reason)
+			p.linef("", "%s: dropped by %s as %s", line.RecordPlace(), line.Stage, line.Reason)
 		}
 		p.note("why", line.Detail)
 		p.note("to change it", optionFor(r.manifest, line))

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/bpe"
 	"github.com/rollsift/rollsift/internal/fetch"
-	"github.com/rollsift/rollsift/internal/hub"
 	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/internal/stored"
@@ -42,7 +40,8 @@ func loadTokenizer(ctx context.Context, request Request, manifest *dataset.Manif
 	}
 
 	source := cmp.Or(request.Tokenizer, recalled, pinnedName(manifest))
-	m, err := loadModel(ctx, request, source)
+	fetcher := &fetch.Fetcher{Progress: request.Progress, Warn: request.Warn}
+	m, err := loadModel(ctx, fetcher, source)
 	if err == nil && made.Tokenizer != "" && (m.TokenizerSHA256 != made.TokenizerSHA256 || (m.TokenizerSHA256 == "" && source != made.Tokenizer)) {
 		err = fmt.Errorf("%s differs from the tokenizer that the build used (%s), so it would show other text", source, made.Tokenizer)
 	}
@@ -52,7 +51,6 @@ func loadTokenizer(ctx context.Context, request Request, manifest *dataset.Manif
 		}
 		return nil, err
 	}
-	fetcher := fetch.Fetcher{Progress: request.Progress, Warn: request.Warn}
 	if template, err := fetcher.All(ctx, options.Template); err == nil {
 		options.Template = template.Path
 	}
@@ -80,25 +78,18 @@ func pinnedName(m *dataset.Manifest) string {
 	return ""
 }
 
-func loadModel(ctx context.Context, request Request, source string) (*model.Model, error) {
-	name := strings.TrimPrefix(source, "hf://")
-	switch info, missing := os.Stat(source); {
-	case source == "":
+func loadModel(ctx context.Context, fetcher *fetch.Fetcher, written string) (*model.Model, error) {
+	if written == "" {
 		return nil, errors.New("the tokenizer is not at hand")
-	case model.IsEncoding(source):
-	case missing == nil && !info.IsDir():
-		source = filepath.Dir(source)
-	case missing != nil && hub.IsRepoName(name):
-		fetcher := fetch.Fetcher{Progress: request.Progress, Warn: request.Warn}
-		local, err := fetcher.Model(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		source = local.Path
-	case missing != nil:
-		return nil, missing
 	}
-	return model.Load(source)
+	source, err := model.Find(written, func(name string) (string, error) {
+		local, err := fetcher.Model(ctx, name)
+		return local.Path, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return model.Load(source.Path)
 }
 
 // A decoder is a tokenizer with no template.

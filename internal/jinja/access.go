@@ -89,7 +89,6 @@ func (r *renderer) item(v, key Value) Value {
 	switch {
 	case v.kind == kindDict:
 		o, i := v.object(), -1
-		r.noteRead(o)
 		if key.isText() {
 			i = r.find(o, key)
 		} else if hash, ok := r.tryHash(key); ok {

@@ -124,7 +124,6 @@ func (r *renderer) contains(container, v Value) bool {
 	case kindString, kindMarkup:
 		return r.search(container.str(), r.text(v)) >= 0
 	case kindDict, kindKeys:
-		r.noteRead(container.object())
 		return r.find(container.object(), v) >= 0
 	}
 	it := r.iterate(container)

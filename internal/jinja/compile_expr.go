@@ -115,7 +115,6 @@ func (c *compiler) attribute(s *scope, n *node) expr {
 			return f.r.attribute(v, name)
 		}
 		o := v.object()
-		f.r.noteRead(o)
 		if i := o.field(name); i >= 0 {
 			return o.items[i]
 		}

@@ -91,7 +91,6 @@ func (r *renderer) iterate(v Value) iterator {
 		return iterator{ready: v.object().keys}
 	case kindItems:
 		o := v.object()
-		r.noteRead(o)
 		pairs := r.newValues(len(o.keys))
 		for i, key := range o.keys {
 			pairs[i] = r.tuple(key, o.items[i])

@@ -24,7 +24,7 @@ type Template struct {
 // Options adjust one render.
 type Options struct {
 	Now    time.Time // What strftime_now formats.
-	Trace  bool      // Fill Result.Loops and Result.Reads.
+	Trace  bool      // Fill Result.Loops.
 	Buffer []byte    // Storage to reuse for Result.Text.
 }
 
@@ -33,7 +33,6 @@ type Result struct {
 	Text       []byte
 	Generation []Span // What each {% generation %} block wrote.
 	Loops      []Visit
-	Reads      []Read
 }
 
 // A Span is the half-open byte range [Start, End).
@@ -43,6 +42,8 @@ type Span struct{ Start, End int }
 type Error struct {
 	Line    int
 	Message string
+	// OutOfSteps is true when the template ran past its limit on steps.
+	OutOfSteps bool
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("template line %d: %s", e.Line, e.Message) }
@@ -94,7 +95,7 @@ func (t *Template) Render(vars map[string]Value, opts Options) (_ Result, err er
 	r.checkHeldSpans()
 	result := Result{Text: r.out, Generation: append([]Span(nil), r.spans...)}
 	if r.trace != nil {
-		result.Loops, result.Reads = r.trace.visits, r.trace.reads
+		result.Loops = r.trace.visits
 	}
 	return result, nil
 }

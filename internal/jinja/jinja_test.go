@@ -152,18 +152,14 @@ func TestTrace(t *testing.T) {
 	}
 	vars := map[string]Value{"ms": List(messages...)}
 	for source, want := range map[string][]Visit{
-		`>{% for m in ms[1:] %}{{ m.text }}.{% endfor %}`:                                                   {{1, 1, 4, 0}, {2, 4, 8, 0}},
-		`{% for m in ms|rejectattr('text', 'eq', 'bb') %}{{ m.text if loop.last }}{% endfor %}`:             {{0, 0, 0, 0}, {2, 0, 3, 0}},
-		`{% for m in ms[:1] %}[{% for n in ms %}{{ n.text if loop.last }}{% endfor %}]{% endfor %}`:         {{0, 0, 5, 0}, {2, 1, 4, 1}},
-		`{% macro all() %}{% for m in ms %} {{ m.text }}{% endfor %}{% endmacro %}>{{ all()|trim }}`:        {{0, 1, 2, 0}, {1, 2, 5, 0}, {2, 5, 9, 0}},
-		`{% set s %}{% for m in ms %}{{ m.text }}{% endfor %}{% endset %}{% set s = '<<' ~ s[1:] %}{{ s }}`: {{1, 2, 4, 0}, {2, 4, 7, 0}},
+		`>{% for m in ms[1:] %}{{ m.text }}.{% endfor %}`:                                                   {{1, 1, 4}, {2, 4, 8}},
+		`{% for m in ms|rejectattr('text', 'eq', 'bb') %}{{ m.text if loop.last }}{% endfor %}`:             {{2, 0, 3}},
+		`{% for m in ms[:1] %}[{% for n in ms %}{{ n.text if loop.last }}{% endfor %}]{% endfor %}`:         {{0, 0, 5}, {2, 1, 4}},
+		`{% macro all() %}{% for m in ms %} {{ m.text }}{% endfor %}{% endmacro %}>{{ all()|trim }}`:        {{0, 1, 2}, {1, 2, 5}, {2, 5, 9}},
+		`{% set s %}{% for m in ms %}{{ m.text }}{% endfor %}{% endset %}{% set s = '<<' ~ s[1:] %}{{ s }}`: {{1, 2, 4}, {2, 4, 7}},
 	} {
 		if got, err := render(source, vars, true); err != nil || !slices.Equal(got.Loops, want) {
 			t.Errorf("%s\n got %v, %v\nwant %v", source, got.Loops, err, want)
 		}
-	}
-	got, err := render(`{{ ms[2].text }}{{ ms[0]['text'] }}{{ ms[1].get('x', '') }}{{ ms[1].text }}`, vars, true)
-	if want := []Read{{2, 0}, {0, 3}, {1, 4}}; err != nil || !slices.Equal(got.Reads, want) {
-		t.Errorf("got reads %v, %v, want %v", got.Reads, err, want)
 	}
 }

@@ -157,7 +157,6 @@ func (r *renderer) putJSON(v Value, style *jsonStyle, level int) {
 		r.putJSONItems("[]", nil, v.object().items, style, level)
 	case kindDict:
 		o := v.object()
-		r.noteRead(o)
 		keys, items := o.keys, o.items
 		if style.sortKeys {
 			keys, items = r.sorted(keys, keys, false), r.sorted(items, keys, false)

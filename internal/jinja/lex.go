@@ -198,7 +198,9 @@ func (l *lexer) code(kind tokenKind, closer string) {
 			l.emit(tokenName, rest[:n], Value{})
 			l.advance(n)
 		case strings.ContainsRune("([{", c):
-			brackets++
+			if brackets++; brackets > maxNesting { // The parser would see this only after all tokens were made.
+				failNested(l.line)
+			}
 			l.operator()
 		case strings.ContainsRune(")]}", c):
 			brackets--

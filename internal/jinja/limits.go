@@ -74,7 +74,7 @@ func (r *renderer) overdrawn() {
 		r.memory += 32*bytes + 2048*values + min(64*pairs, 512<<20)
 	}
 	if r.steps < 0 {
-		r.fail("the template ran past its limit on steps")
+		panic(&Error{Line: r.line, Message: "the template ran past its limit on steps", OutOfSteps: true})
 	}
 	if r.memory < 0 {
 		r.fail("the template ran past its limit on the size of output and values")

@@ -65,6 +65,13 @@ func TestRunawaysAreRefused(t *testing.T) {
 	}
 }
 
+func TestDeepBracketsAreRefusedBeforeTheRestIsRead(t *testing.T) {
+	source := "{{ " + strings.Repeat("(", 400_000) + "?"
+	if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), "limit of 100") {
+		t.Errorf("got %v, want the limit on nesting", err)
+	}
+}
+
 func BenchmarkRunaway(b *testing.B) {
 	for _, c := range runaways {
 		b.Run(c.name, func(b *testing.B) {

@@ -11,7 +11,6 @@ import (
 var dictMethods = table{
 	"get(key default? /)": func(r *renderer, v Value, a arguments) Value {
 		o := v.object()
-		r.noteRead(o)
 		if i := r.find(o, a.at(0)); i >= 0 {
 			return o.items[i]
 		}

@@ -93,9 +93,11 @@ func (p *parser) name() string {
 
 func (p *parser) nest() {
 	if p.nesting++; p.nesting > maxNesting {
-		failAt(p.peek().line, "the template is nested past the limit of %d", maxNesting)
+		failNested(p.peek().line)
 	}
 }
+
+func failNested(line int) { failAt(line, "the template is nested past the limit of %d", maxNesting) }
 
 func (p *parser) node(kind nodeKind, name string, kids ...*node) *node {
 	n := &node{kind: kind, name: name, kids: kids, line: p.peek().line, weight: 1, variable: kind == nodeName}

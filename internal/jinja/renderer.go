@@ -169,7 +169,7 @@ func (r *renderer) put(s string) {
 // write appends a value's text.
 func (r *renderer) write(s string) {
 	if r.trace != nil {
-		r.trace.visits = r.appendOrigins(r.trace.visits, s, len(r.out), r.trace.depth)
+		r.trace.visits = r.appendOrigins(r.trace.visits, s, len(r.out))
 	}
 	r.put(s)
 }
@@ -246,7 +246,7 @@ func (r *renderer) concat(parts []Value) Value {
 	var origins []Visit
 	for _, part := range rest {
 		if r.trace != nil {
-			origins = r.appendOrigins(origins, part.str(), len(text), 0)
+			origins = r.appendOrigins(origins, part.str(), len(text))
 		}
 		text = append(text, part.str()...)
 	}

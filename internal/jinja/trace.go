@@ -7,22 +7,14 @@ import (
 )
 
 // A Visit is the output of one for-loop iteration over a tagged dict. Visits are
-// listed in the order they start. Depth counts the visits around it. One that
-// wrote nothing is listed only at depth 0.
+// listed in the order they start. One that wrote nothing is left out.
 //
 // Text that a macro or a set block captured is reported where it is printed, if
 // it gets there whole, trimmed, split, sliced or joined with + or ~.
-type Visit struct{ Tag, Start, End, Depth int }
-
-// A Read is a lookup in a tagged dict, with the length of the output by then.
-// Repeats at one offset are left out, and so are reads inside nested visits,
-// where a template is only looking around.
-type Read struct{ Tag, Offset int }
+type Visit struct{ Tag, Start, End int }
 
 type tracer struct {
 	visits  []Visit
-	reads   []Read
-	depth   int
 	origins []origin // By address.
 }
 
@@ -35,29 +27,13 @@ type origin struct {
 
 const visitSize = 4 * 8
 
-func (r *renderer) noteRead(o *object) {
-	if r.trace != nil && o.tag != 0 {
-		r.recordRead(Read{int(o.tag - 1), r.offset()})
-	}
-}
-
-func (r *renderer) recordRead(read Read) {
-	t := r.trace
-	if n := len(t.reads); t.depth < 2 && (n == 0 || t.reads[n-1] != read) {
-		r.reserve(visitSize)
-		t.reads = append(t.reads, read)
-	}
-}
-
 // visit runs one iteration of a loop over a tagged dict.
 func (r *renderer) visit(tag int, body block, f *frame) flow {
 	t := r.trace
 	at := len(t.visits)
-	t.visits = append(t.visits, Visit{Tag: tag, Start: len(r.out), Depth: t.depth})
-	t.depth++
+	t.visits = append(t.visits, Visit{Tag: tag, Start: len(r.out)})
 	result := body.run(f)
-	t.depth--
-	if t.depth > 0 && t.visits[at].Start == len(r.out) {
+	if t.visits[at].Start == len(r.out) {
 		t.visits = t.visits[:at]
 		return result
 	}
@@ -70,9 +46,7 @@ func (r *renderer) visit(tag int, body block, f *frame) flow {
 func (t *tracer) detach(c capture, text string) {
 	var visits []Visit
 	for _, v := range t.visits[c.visits:] {
-		if v.End > v.Start {
-			visits = append(visits, Visit{v.Tag, v.Start - c.start, v.End - c.start, v.Depth - t.depth})
-		}
+		visits = append(visits, Visit{v.Tag, v.Start - c.start, v.End - c.start})
 	}
 	t.visits = t.visits[:c.visits]
 	t.remember(text, visits)
@@ -96,7 +70,7 @@ func (t *tracer) remember(text string, visits []Visit) {
 }
 
 // appendOrigins adds the visits that wrote s, as if s stood at offset.
-func (r *renderer) appendOrigins(visits []Visit, s string, offset, depth int) []Visit {
+func (r *renderer) appendOrigins(visits []Visit, s string, offset int) []Visit {
 	i, exact := r.trace.search(s)
 	if !exact {
 		i--
@@ -114,7 +88,7 @@ func (r *renderer) appendOrigins(visits []Visit, s string, offset, depth int) []
 	for _, v := range o.visits[:last] {
 		if start, end := max(v.Start-from, 0), min(v.End-from, len(s)); start < end {
 			r.reserve(2 * visitSize)
-			visits = append(visits, Visit{v.Tag, offset + start, offset + end, depth + v.Depth})
+			visits = append(visits, Visit{v.Tag, offset + start, offset + end})
 		}
 	}
 	return visits

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -27,11 +28,13 @@ func (k *Masker) Contexts(c *rollout.Conversation) ([]*rollout.Conversation, err
 		if !isTrainedReply(m) {
 			continue
 		}
-		p, err := d.render(&w.renderer, request{messages: c.Messages[:i+1], shape: c.Shape, tools: tools.value}, w.turns)
-		if err != nil {
-			return nil, Refusef(TemplateError, "%s, up to %s: %v", d.name, describe(c.Messages, i), err)
+		p, err := w.renderRow(d, request{messages: c.Messages[:i+1], shape: c.Shape, tools: tools.value})
+		if refusal, refused := errors.AsType[*Refusal](err); refused {
+			refusal.Detail += " (rendering up to " + describe(c.Messages, i) + ")"
 		}
-		w.turns = p.turns
+		if err != nil {
+			return nil, err
+		}
 		if !strings.HasPrefix(p.text, previous) {
 			pieces = append(pieces, Piece(c, end, func(j int) bool { return j >= start }))
 			start = end
@@ -43,7 +46,7 @@ func (k *Masker) Contexts(c *rollout.Conversation) ([]*rollout.Conversation, err
 	}
 	if len(pieces) == 0 && end < len(c.Messages) {
 		// What follows the last trained reply can rewrite it too.
-		p, err := d.render(&w.renderer, request{messages: c.Messages, shape: c.Shape, tools: tools.value}, w.turns)
+		p, err := w.renderRow(d, request{messages: c.Messages, shape: c.Shape, tools: tools.value})
 		if err == nil && !strings.HasPrefix(p.text, previous) {
 			return []*rollout.Conversation{Piece(c, end, func(int) bool { return true })}, nil
 		}

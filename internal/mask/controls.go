@@ -1,14 +1,12 @@
 package mask
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/bpe"
 	"github.com/rollsift/rollsift/internal/pyjson"
-	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
 // controls are the added tokens that give a conversation its structure.
@@ -85,102 +83,4 @@ func (c *controls) within(text string) string {
 		}
 	}
 	return ""
-}
-
-// screen refuses content that would be read as structure.
-func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) error {
-	if tools.control != "" {
-		return Refusef(ControlText, "a tool's definition spells the control token %q", tools.control)
-	}
-	for i := range c.Messages {
-		m := &c.Messages[i]
-		shared := m.Role == rollout.System && d == w.withTools
-		if shared {
-			if _, known := w.prompts.find(func(prompt string) bool { return prompt == m.Content }); known {
-				continue
-			}
-		}
-		content, opened := d.ownWords(m)
-		thought := m.Reasoning
-		if opened {
-			thought, content, _ = strings.Cut(content, thinkEnd)
-		}
-		for _, text := range [...]string{content, thought, m.Name, m.ToolCallID} {
-			if token := d.controls.within(text); token != "" {
-				return Refusef(ControlText, "%s spells the control token %q", describe(c.Messages, i), token)
-			}
-		}
-		for _, call := range m.ToolCalls {
-			if fault := d.screenCall(call); fault != "" {
-				return Refusef(ControlText, "the call of %q in %s %s", call.Name, describe(c.Messages, i), fault)
-			}
-		}
-		if shared {
-			w.prompts.add(strings.Clone(m.Content))
-		}
-	}
-	return nil
-}
-
-func (d *dialect) screenCall(call rollout.ToolCall) (fault string) {
-	clean := func(text string) bool {
-		if token := d.controls.within(text); token != "" {
-			fault = fmt.Sprintf("spells the control token %q", token)
-		}
-		for _, delimiter := range d.delimiters {
-			if strings.Contains(text, delimiter) {
-				fault = fmt.Sprintf("holds %q, which ends an argument in this template, so the call could not be parsed back", delimiter)
-			}
-		}
-		return fault == ""
-	}
-	switch {
-	case !clean(call.Name), !clean(call.ID):
-	case call.Malformed:
-		clean(call.Arguments)
-	default:
-		eachScalar(call.Arguments, func(raw string) bool { return raw[0] != '"' || clean(unquote(raw)) })
-	}
-	return fault
-}
-
-// eachScalar visits the text of every key, string, number and literal in valid
-// JSON, and reports whether visit accepted them all.
-func eachScalar(json string, visit func(raw string) bool) bool {
-	for i := 0; i < len(json); {
-		end := i + 1
-		switch json[i] {
-		case '{', '}', '[', ']', ',', ':', ' ', '\n', '\r', '\t':
-			i++
-			continue
-		case '"':
-			for ; end < len(json) && json[end] != '"'; end++ {
-				if json[end] == '\\' {
-					end++
-				}
-			}
-			end = min(end+1, len(json))
-		default:
-			for end < len(json) && !strings.ContainsRune(",]} \n\r\t", rune(json[end])) {
-				end++
-			}
-		}
-		if !visit(json[i:end]) {
-			return false
-		}
-		i = end
-	}
-	return true
-}
-
-func unquote(raw string) string {
-	if !strings.Contains(raw, `\`) {
-		return strings.Trim(raw, `"`)
-	}
-	text, _ := pyjson.Unquote(raw)
-	return text
-}
-
-func describe(messages []rollout.Message, i int) string {
-	return fmt.Sprintf("message %d (%s)", i, messages[i].Role)
 }

@@ -1,7 +1,7 @@
 // Package mask turns a conversation into token ids and a loss mask under a chat
 // template, and checks on the way that the template lost nothing.
 //
-// A template is studied once, on a few probe conversations (dialect.go). Each row
+// A template is studied once, on a few probe conversations (study.go). Each row
 // is then rendered once, its messages are found in the text (locate.go), and the
 // replies' byte spans (spans.go) become the mask.
 package mask
@@ -15,33 +15,6 @@ import (
 	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
-
-// The reasons that a row can be refused for.
-const (
-	NothingTrainable = "nothing_trainable"
-	TemplateError    = "template_error"
-	ContentLost      = "content_lost"
-	ControlText      = "control_text"
-)
-
-// Notes receives what is counted. A *rollout.Rollout is one.
-type Notes interface {
-	Repair(kind string)
-	Warn(kind string)
-}
-
-// A Refusal says why a conversation cannot become a row.
-type Refusal struct {
-	Reason string
-	Detail string
-}
-
-func (r *Refusal) Error() string { return r.Reason + ": " + r.Detail }
-
-// Refusef makes a Refusal.
-func Refusef(reason, format string, args ...any) error {
-	return &Refusal{Reason: reason, Detail: fmt.Sprintf(format, args...)}
-}
 
 // A Masker builds rows for one model. It is safe for concurrent use.
 type Masker struct {
@@ -132,7 +105,7 @@ func (k *Masker) EndsTurn(c *rollout.Conversation, id int32) bool {
 }
 
 // Build returns the tokens of a conversation that has been through Adapt. An
-// error is a *Refusal, unless the tokenizer itself failed.
+// error is a *Refusal, unless the tokenizer or the template ran away.
 func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, error) {
 	w := k.acquire()
 	defer w.release()
@@ -156,40 +129,6 @@ func (k *Masker) Build(c *rollout.Conversation, notes Notes) (*rollout.Tokens, e
 	return &rollout.Tokens{IDs: slices.Clone(w.ids), Mask: slices.Clone(w.mask)}, nil
 }
 
-// MessageEnds returns, for each message of a stored row, how many of the row's
-// tokens come up to the end of its turn. Text between two turns, such as the
-// tools, counts towards the later one.
-func (k *Masker) MessageEnds(c *rollout.Conversation) ([]int, error) {
-	w := k.acquire()
-	defer w.release()
-	p, err := w.layOut(c, Discard{})
-	if err != nil {
-		return nil, err
-	}
-	// This appends the stop token that some templates leave to the next turn.
-	if _, err := p.trainedSpans(nil, &k.options, Discard{}); err != nil {
-		return nil, err
-	}
-	_, offsets, err := w.encoder.EncodeOffsets(p.text)
-	if err != nil {
-		return nil, err
-	}
-	ends, n := make([]int, len(p.turns)), 0
-	for i, t := range p.turns {
-		end := max(t.whole.End, t.content.End)
-		if i+1 < len(p.turns) && p.turns[i+1].whole.End > 0 {
-			end = p.turns[i+1].whole.Start
-		} else if p.nestsResults && t.calls.End > 0 {
-			end = t.calls.End
-		}
-		for n < len(offsets) && (offsets[n].Start < end || i == len(p.turns)-1) {
-			n++
-		}
-		ends[i] = n
-	}
-	return ends, nil
-}
-
 func isTrainedReply(m rollout.Message) bool { return m.Role == rollout.Assistant && m.Trained }
 
 // layOut renders a conversation and finds each of its parts in the text. The
@@ -209,45 +148,16 @@ func (w *worker) layOut(c *rollout.Conversation, notes Notes) (*page, error) {
 		}
 		notes.Warn(controlTextKept)
 	}
-	p, err := d.render(&w.renderer, request{messages: c.Messages, shape: c.Shape, tools: tools.value}, w.turns)
+	p, err := w.renderRow(d, request{messages: c.Messages, shape: c.Shape, tools: tools.value})
 	if err != nil {
-		return nil, Refusef(TemplateError, "%s: %v", d.name, err)
+		return nil, err
 	}
-	w.turns = p.turns
 	if err := p.locate(notes); err != nil {
 		return nil, err
 	}
 	return p, tools.checkShown(p.text)
 }
 
-// What is mended, by the name that it is counted under.
-const (
-	systemMerged     = "system_messages_merged"
-	systemMapped     = "system_message_mapped"
-	developerRole    = "developer_as_system"
-	reasoningKey     = "reasoning_key"
-	reasoningInlined = "reasoning_inlined"
-	emptyReasoning   = "empty_reasoning_field"
-	argumentsAsText  = "arguments_as_text"
-	stopTokenAdded   = "stop_token_added"
-)
-
-// What is warned of.
-const (
-	controlTextKept           = "control_text_kept"
-	historyRewritten          = "history_rewritten"
-	historyDiffersFromServing = "history_differs_from_serving"
-	reasoningNotRendered      = "reasoning_not_rendered"
-	reasoningUntrained        = "reasoning_untrained"
-	pythonLiterals            = "python_literals"
-	indentationTrimmed        = "indentation_trimmed"
-)
-
-// Discard is the Notes of a caller who counts nothing.
-type Discard struct{}
-
-// Repair does nothing.
-func (Discard) Repair(string) {}
-
-// Warn does nothing.
-func (Discard) Warn(string) {}
+func describe(messages []rollout.Message, i int) string {
+	return fmt.Sprintf("message %d (%s)", i, messages[i].Role)
+}

@@ -69,10 +69,7 @@ func (o Options) TemplateVariables() (map[string]jinja.Value, error) {
 		if slices.Contains([]string{"messages", "tools", "documents", "add_generation_prompt"}, name) {
 			return nil, fmt.Errorf("%q is set for each row; remove it", name)
 		}
-		text, err := json.Marshal(value)
-		if f, isFloat := value.(float64); isFloat && err == nil {
-			text = pyjson.AppendFloat(nil, f) // 1.0 must not become 1.
-		}
+		text, err := json.Marshal(withPythonFloats(value))
 		if err == nil {
 			variables[name], err = jinja.FromJSON(string(text))
 		}
@@ -81,4 +78,25 @@ func (o Options) TemplateVariables() (map[string]jinja.Value, error) {
 		}
 	}
 	return variables, nil
+}
+
+// withPythonFloats keeps encoding/json from writing 1.0 as 1.
+func withPythonFloats(value any) any {
+	switch value := value.(type) {
+	case float64:
+		return json.RawMessage(pyjson.AppendFloat(nil, value))
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = withPythonFloats(item)
+		}
+		return items
+	case map[string]any:
+		members := make(map[string]any, len(value))
+		for key, member := range value {
+			members[key] = withPythonFloats(member)
+		}
+		return members
+	}
+	return value
 }

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"unsafe"
@@ -87,6 +88,28 @@ func (d *dialect) render(r *renderer, req request, turns []turn) (*page, error) 
 	return p, nil
 }
 
+// fewMessages is a number of messages that no sound template runs out of steps on.
+const fewMessages = 100
+
+func isRunaway(err error, messages []rollout.Message) bool {
+	fault, ok := errors.AsType[*jinja.Error](err)
+	return ok && fault.OutOfSteps && len(messages) <= fewMessages
+}
+
+// renderRow turns a template's error into a refusal of the row. A runaway stops
+// the build instead, since it would use up its steps on one row after another.
+func (w *worker) renderRow(d *dialect, req request) (*page, error) {
+	p, err := d.render(&w.renderer, req, w.turns)
+	switch {
+	case err == nil:
+		w.turns = p.turns
+		return p, nil
+	case isRunaway(err, req.messages):
+		return nil, fmt.Errorf("%s: %w, on only %d messages; mend it or name another template", d.name, err, len(req.messages))
+	}
+	return nil, Refusef(TemplateError, "%s: %v", d.name, err)
+}
+
 // Render returns what apply_chat_template renders for a conversation, and the byte
 // ranges of its generation blocks. It adapts and checks nothing.
 func Render(m *model.Model, options Options, c *rollout.Conversation) (string, []jinja.Span, error) {
@@ -107,86 +130,4 @@ func Render(m *model.Model, options Options, c *rollout.Conversation) (string, [
 		return "", nil, err
 	}
 	return p.text, p.marked, nil
-}
-
-// toolsValue is None for no tools, since some templates take an empty list for some.
-func toolsValue(texts []string) (jinja.Value, error) {
-	if len(texts) == 0 {
-		return jinja.None(), nil
-	}
-	values := make([]jinja.Value, len(texts))
-	for i, text := range texts {
-		var err error
-		if values[i], err = jinja.FromJSON(text); err != nil {
-			return jinja.Value{}, fmt.Errorf("tool %d is not JSON: %w", i, err)
-		}
-	}
-	return jinja.List(values...).Shared(), nil
-}
-
-// messageValue is Message.AppendJSON as transformers hands it to a template,
-// which includes copying reasoning to the keys thinking and reasoning_content.
-func messageValue(m *rollout.Message, req request) (jinja.Value, error) {
-	key := req.shape.ReasoningKey
-	if key == "" {
-		key = standardReasoningKey
-	}
-	reasons := m.Reasoning != "" || (req.shape.EmptyReasoning && m.Role == rollout.Assistant)
-	aliased := reasons && !req.unaliased
-
-	fields := make([]jinja.Field, 0, 4)
-	add := func(key, text string) { fields = append(fields, jinja.Field{Key: key, Value: jinja.String(text)}) }
-	if aliased {
-		add("thinking", m.Reasoning)
-	}
-	add("role", m.Role)
-	add("content", m.Content)
-	if reasons && (!aliased || key != "thinking") {
-		add(key, m.Reasoning)
-	}
-	if len(m.ToolCalls) > 0 {
-		calls := make([]jinja.Value, len(m.ToolCalls))
-		for i, call := range m.ToolCalls {
-			var err error
-			if calls[i], err = callValue(call, req.shape); err != nil {
-				return jinja.Value{}, err
-			}
-		}
-		fields = append(fields, jinja.Field{Key: "tool_calls", Value: jinja.List(calls...)})
-	}
-	if m.ToolCallID != "" {
-		add("tool_call_id", m.ToolCallID)
-	}
-	if m.Name != "" {
-		add("name", m.Name)
-	}
-	if aliased && key != standardReasoningKey {
-		add(standardReasoningKey, m.Reasoning)
-	}
-	return jinja.Dict(fields...), nil
-}
-
-func callValue(call rollout.ToolCall, shape rollout.Shape) (jinja.Value, error) {
-	if call.Arguments == "" && !call.Malformed {
-		call.Arguments = "{}"
-	}
-	arguments := jinja.String(call.Arguments)
-	if !call.Malformed && !shape.ArgumentsAsText {
-		var err error
-		if arguments, err = jinja.FromJSON(call.Arguments); err != nil {
-			return jinja.Value{}, err
-		}
-	}
-	fields := []jinja.Field{
-		{Key: "id", Value: jinja.String(call.ID)},
-		{Key: "type", Value: jinja.String("function")},
-		{Key: "function", Value: jinja.Dict(
-			jinja.Field{Key: "name", Value: jinja.String(call.Name)},
-			jinja.Field{Key: "arguments", Value: arguments},
-		)},
-	}
-	if call.ID == "" {
-		fields = fields[1:]
-	}
-	return jinja.Dict(fields...), nil
 }

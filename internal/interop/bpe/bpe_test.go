@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/rollsift/rollsift/internal/bpe"
+	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/internal/testenv"
 )
 
@@ -199,7 +200,7 @@ func TestFoldersMatchAutoTokenizer(t *testing.T) {
 	}
 	var jobs []job
 	for name, dir := range folders {
-		ours := check(bpe.Load(dir))(t)
+		ours := check(model.Load(dir))(t).Tokenizer
 		texts := append(randomText(ours, 2000), "<a> <b> <x><y><i><pad><mask><s> a<|im_start|>b<|endoftext|>")
 		jobs = append(jobs, job{"transformers", dir, texts, name, ours})
 	}

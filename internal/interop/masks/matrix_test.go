@@ -163,7 +163,7 @@ func (m *matrix) compareTwins(t *testing.T, all []student) {
 			same++
 			for _, run := range differences(derived.tokens.Mask, marked.tokens.Mask) {
 				text := s.model.Tokenizer.Decode(derived.tokens.IDs[run[0]:run[1]])
-				finalEOS := run[1] == len(derived.tokens.IDs) && text == s.model.SpecialTokens["eos_token"]
+				finalEOS := run[1] == len(derived.tokens.IDs) && text == s.model.Tokenizer.SpecialTokens()["eos_token"]
 				if slices.Contains(derived.tokens.Mask[run[0]:run[1]], 1) || !finalEOS && !strings.Contains(m.prompts[s.name], text) {
 					t.Errorf("%s: %q has the mask %v, and %v in %s", place, text, derived.tokens.Mask[run[0]:run[1]], marked.tokens.Mask[run[0]:run[1]], twin)
 				}

@@ -8,30 +8,6 @@ import (
 	"github.com/rollsift/rollsift/internal/pyjson"
 )
 
-// recent remembers the last few values. Thousands of rows share a system prompt
-// and a tool list, and comparing those is far cheaper than any work on them.
-type recent[T any] struct {
-	values []T
-	next   int
-}
-
-const recentValues = 8
-
-func (r *recent[T]) find(matches func(T) bool) (value T, found bool) {
-	if at := slices.IndexFunc(r.values, matches); at >= 0 {
-		return r.values[at], true
-	}
-	return value, false
-}
-
-func (r *recent[T]) add(value T) {
-	if len(r.values) < recentValues {
-		r.values = append(r.values, value)
-		return
-	}
-	r.values[r.next], r.next = value, (r.next+1)%recentValues
-}
-
 // A toolset is a tool list, converted and screened.
 type toolset struct {
 	texts []string
@@ -105,16 +81,4 @@ func (s *toolset) checkShown(text string) error {
 	}
 	s.shownIn = strings.Clone(text[:end])
 	return nil
-}
-
-func member(object, name string) (raw string) {
-	if pyjson.KindOf(object) != pyjson.Object {
-		return ""
-	}
-	for key, value := range pyjson.Members(object) {
-		if key == name {
-			raw = value
-		}
-	}
-	return raw
 }

@@ -1,0 +1,28 @@
+package mask
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Doubts lists what would change every row's ids with no error, and is likely
+// a slip. Each is a sentence that lacks its subject, the template.
+func (k *Masker) Doubts() []string {
+	mentions := func(word string) bool { return k.plain.template.Mentions(word) || k.withTools.template.Mentions(word) }
+	var doubts []string
+	for _, name := range slices.Sorted(maps.Keys(k.options.Variables)) {
+		text, _ := k.options.Variables[name].(string)
+		switch {
+		case !mentions(name):
+			doubts = append(doubts, fmt.Sprintf("does not use the variable %q", name))
+		case slices.Contains([]string{"false", "no", "off", "true", "yes", "on"}, strings.ToLower(text)) && !mentions(text):
+			doubts = append(doubts, fmt.Sprintf("gets the variable %q as the text %q; for a switch, write true or false without quotes", name, text))
+		}
+	}
+	if _, given := k.plain.variables["bos_token"]; !given && mentions("bos_token") {
+		doubts = append(doubts, "uses bos_token, which the model's tokenizer_config.json does not name, so rows may lack it")
+	}
+	return doubts
+}
