@@ -57,21 +57,18 @@ func (f *splitFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		f.options.HeldOut = append(f.options.HeldOut, split.Request{Name: heldOut[0], Size: size})
 	}
+	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Line(text)) }
+	fetcher := &fetch.Fetcher{Warn: warn}
 	if f.aliases != "" {
-		if f.options.Aliases, err = tasks.ReadAliases(f.aliases); err != nil {
+		if f.options.Aliases, err = fetcher.ReadAliases(cmd.Context(), f.aliases); err != nil {
 			return err
 		}
 	}
-	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Line(text)) }
-	local, err := (&fetch.Fetcher{Warn: warn}).Catalog(cmd.Context(), args[0])
-	if err != nil {
-		return err
-	}
-	f.source.Path = local.Path
+	f.source.Path = args[0]
 	if f.source.Fields.BackingDataset == tasks.None {
 		f.source.BackingDataset, f.source.Fields.BackingDataset = tasks.None, ""
 	}
-	catalog, err := tasks.Read("", f.source)
+	catalog, err := fetcher.ReadCatalog(cmd.Context(), "", f.source)
 	if err != nil {
 		return inFlagTerms(err)
 	}

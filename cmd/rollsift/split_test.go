@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rollsift/rollsift/internal/fetch"
+	"github.com/rollsift/rollsift/internal/hub/hubtest"
 	"github.com/rollsift/rollsift/internal/split"
 )
 
@@ -51,5 +53,32 @@ func TestSplitCommand(t *testing.T) {
 		if rows := bytes.Count(written, []byte("\n")) - 1; err != nil || rows != want {
 			t.Errorf("%s has %d rows, want %d (%v)", plan.Splits[i].Path, rows, want, err)
 		}
+	}
+}
+
+func TestSplitOnTheHubIgnoresWhatElseIsCached(t *testing.T) {
+	t.Chdir(t.TempDir())
+	server := hubtest.New(t)
+	server.Setenv(t)
+	files := map[string]string{"aliases.csv": "heldout_dataset,train_dataset,label\no/a,o/b,same\n"}
+	for _, name := range []string{"a", "b", "c"} {
+		files["harbor/tasks/"+name+"/task.toml"] = "[metadata]\nkaggle_dataset_name = 'o/" + name + "'\n"
+		files["harbor/tasks/"+name+"/environment/sales.csv"] = name
+	}
+	server.Put("datasets/o/tasks", files)
+	if _, err := new(fetch.Fetcher).All(t.Context(), "hf://datasets/o/tasks"); err != nil {
+		t.Fatal(err)
+	}
+	var output bytes.Buffer
+	root := newRoot()
+	root.SetOut(&output)
+	root.SetErr(&output)
+	root.SetArgs(strings.Fields("split hf://datasets/o/tasks/harbor --aliases hf://datasets/o/tasks/aliases.csv --eval 0 --test 1"))
+	if code := execute(t.Context(), root); code != 0 {
+		t.Fatalf("exit %d:\n%s", code, &output)
+	}
+	const want = `{"task_name":"c","backing_datasets":["o/c"],"metadata":{"kaggle_dataset_name":"o/c"}}` + "\n"
+	if got, err := os.ReadFile("splits/test.jsonl"); string(got) != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

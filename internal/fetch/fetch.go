@@ -57,19 +57,33 @@ func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
 	})
 }
 
-// ReadCatalog fetches and reads a split's catalog.
+// ReadCatalog fetches and reads a catalog. The name is its split's, if it has one.
 func (f *Fetcher) ReadCatalog(ctx context.Context, name string, source tasks.Source) (*tasks.Catalog, error) {
 	local, err := f.Catalog(ctx, source.Path)
+	if err != nil && name != "" {
+		err = fmt.Errorf("split %q: %w", name, err)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("split %q: %w", name, err)
+		return nil, err
 	}
 	source.Path = local.Path
 	catalog, err := tasks.Read(name, source)
 	if err == nil && local.Commit != "" {
 		// The tasks' data files were not fetched, and a result must not depend on which of them the cache holds.
-		catalog.HarborDir = ""
+		for i, task := range catalog.Tasks {
+			catalog.Tasks[i].FileHashes = append([]tasks.FileHash{}, task.FileHashes...)
+		}
 	}
 	return catalog, err
+}
+
+// ReadAliases fetches and reads a table of verdicts on pairs of datasets.
+func (f *Fetcher) ReadAliases(ctx context.Context, path string) (*tasks.Aliases, error) {
+	local, err := f.All(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return tasks.ReadAliases(local.Path)
 }
 
 func (f *Fetcher) dataset(ctx context.Context, use, path string, need func(string) bool) (Local, error) {

@@ -67,7 +67,7 @@ type Plan struct {
 	Seed         int64   `json:"seed"`
 	Stratify     string  `json:"stratify,omitempty"`
 	Splits       []Split `json:"splits"`
-	// Warnings name the splits that could not come close to their size.
+	// Warnings name the splits that could not come close to their size, or that suspected aliases touch.
 	Warnings []string `json:"warnings,omitempty"`
 
 	catalog *tasks.Catalog
@@ -119,7 +119,7 @@ func New(catalog *tasks.Catalog, opts Options) (*Plan, error) {
 	for i := range p.Splits {
 		p.describe(&p.Splits[i], strata)
 	}
-	return p, nil
+	return p, p.warnOfAliases(opts.Aliases)
 }
 
 // ask lists the splits, train first, and returns their sizes.

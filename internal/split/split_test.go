@@ -237,3 +237,16 @@ func TestParseSize(t *testing.T) {
 		}
 	}
 }
+
+func TestSuspectedAliasesAcrossSplitsAreWarnedOf(t *testing.T) {
+	dir := t.TempDir()
+	path := save(t, filepath.Join(dir, "all.csv"), "task_name,backing_dataset\na,al/palmer-penguins\nb,bo/palmer-penguins\n")
+	if got := plan(t, path, Options{HeldOut: counts(0, 1)}).Warnings; len(got) != 1 || !strings.Contains(got[0], "the data of 1 of 1 test task seems to be in train") {
+		t.Errorf("got %q", got)
+	}
+	verdicts, err := tasks.ReadAliases(save(t, filepath.Join(dir, "aliases.csv"), "heldout_dataset,train_dataset,label\nal/palmer-penguins,bo/palmer-penguins,different\n"))
+	check(t, err)
+	if got := plan(t, path, Options{HeldOut: counts(0, 1), Aliases: verdicts}).Warnings; got != nil {
+		t.Errorf("after the pair was dismissed: %q", got)
+	}
+}
