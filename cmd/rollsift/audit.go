@@ -161,8 +161,8 @@ func (f *auditFlags) deliver(cmd *cobra.Command, report *audit.Report) error {
 	case f.json:
 		for _, name := range report.SplitNames {
 			for _, kind := range audit.Kinds() {
-				if cause := report.Splits[name].Unchecked[kind]; cause != "" {
-					fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s was not checked against %q: %s\n", kind, name, term.Line(cause))
+				if cause := report.Splits[name].Gap(kind); cause != "" {
+					fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s was not checked in full against %q: %s\n", kind, name, term.Line(cause))
 				}
 			}
 		}

@@ -95,7 +95,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 			return nil, fmt.Errorf("nothing can be checked against %q: %s, %s, and %s", split.Name, s.Unchecked[Task], s.Unchecked[BackingDataset], s.Unchecked[Text])
 		}
 		report.SplitNames, report.Splits[split.Name] = append(report.SplitNames, split.Name), s
-		report.Failed = report.Failed || slices.ContainsFunc(a.FailOn, func(kind Kind) bool { return s.Count(kind) > 0 })
+		report.Failed = report.Failed || slices.ContainsFunc(a.FailOn, func(kind Kind) bool { return s.Leaked[kind] > 0 })
 	}
 	if report.Among, err = a.compareHeldOut(ctx, sides.HeldOut); err != nil {
 		return nil, err
@@ -108,13 +108,9 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	return report, nil
 }
 
-func (a *auditor) readSides(ctx context.Context) error {
+func (a *auditor) readSides(ctx context.Context) (err error) {
 	if a.Aliases != "" {
-		local, err := a.fetcher.All(ctx, a.Aliases)
-		if err != nil {
-			return err
-		}
-		if a.Rule.Aliases, err = tasks.ReadAliases(local.Path); err != nil {
+		if a.Rule.Aliases, err = a.fetcher.ReadAliases(ctx, a.Aliases); err != nil {
 			return err
 		}
 	}
@@ -263,7 +259,7 @@ func (r *Report) Gaps() error {
 	var gaps []error
 	for _, name := range r.SplitNames {
 		for _, kind := range r.FailOn {
-			if cause := r.Splits[name].Unchecked[kind] + r.Splits[name].PartlyChecked[kind]; cause != "" {
+			if cause := r.Splits[name].Gap(kind); cause != "" {
 				gaps = append(gaps, fmt.Errorf("%s could not be checked in full against %q: %s; supply what is missing, or leave it out of --fail-on", kind, name, cause))
 			}
 		}

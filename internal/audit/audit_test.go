@@ -98,7 +98,7 @@ func TestSidesOnTheHub(t *testing.T) {
 	server.Put("datasets/bo/sft", map[string]string{"README.md": "A card", "data/train.jsonl": chatRow("a", "al/polar", glacier)})
 	server.Put("datasets/al/tasks", map[string]string{"test.csv": testCatalog})
 	report := run(t, Request{Inputs: []Input{{Split: "train", Path: "hf://datasets/bo/sft"}, {Split: "test", Path: "hf://datasets/al/tasks/test.csv"}}})
-	if s := report.Splits["test"]; s.Count(BackingDataset) != 1 || s.Count(Text) != 1 {
+	if s := report.Splits["test"]; s.Leaked[BackingDataset] != 1 || s.Leaked[Text] != 1 {
 		t.Errorf("got %+v", report.Findings)
 	}
 }

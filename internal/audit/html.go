@@ -1,10 +1,8 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/leakage"
@@ -21,10 +19,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if len(r.Findings) > 0 {
 		tone = report.Caution
 	}
-	page.Figures = []report.Figure{{Label: "Training tasks", Value: term.Count(r.Train.Tasks)}}
-	if r.Train.Rollouts > 0 {
-		page.Figures[0].Note = "with " + term.Plural(r.Train.Rollouts, "rollout")
-	}
+	page.Figures = []report.Figure{{Label: "Training tasks", Value: term.Count(r.Train.Tasks), Note: r.Train.basis()}}
 	var gaps []report.Notice
 	if r.Train.Unreadable > 0 {
 		gaps = append(gaps, report.Notice{Tone: report.Caution, Text: term.Plural(r.Train.Unreadable, "unreadable record") + " skipped and not checked."})
@@ -33,7 +28,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		s := r.Splits[name]
 		page.Figures = append(page.Figures, report.Figure{Label: "Leaked of " + name, Value: term.Count(s.Any), Note: "of " + term.Plural(s.Tasks, "task")})
 		for _, kind := range Kinds() {
-			if cause := s.Unchecked[kind] + s.PartlyChecked[kind]; cause != "" {
+			if cause := s.Gap(kind); cause != "" {
 				gaps = append(gaps, report.Notice{Tone: report.Caution, Text: fmt.Sprintf("%s was not checked in full against %s: %s.", kind, name, cause)})
 			}
 		}
@@ -63,10 +58,10 @@ func (r *Report) countsSection() report.Section {
 	add := func(name string, s Split, tone report.Tone) {
 		row := []report.Cell{{Text: name}, report.Number(s.Tasks)}
 		for _, kind := range Kinds() {
-			cell := report.Number(s.Count(kind))
-			if s.Leaked[kind] == nil {
+			cell := report.Number(s.Leaked[kind])
+			if s.Unchecked[kind] != "" {
 				cell = report.Cell{Text: "unchecked", Tone: report.Caution}
-			} else if s.Count(kind) > 0 {
+			} else if s.Leaked[kind] > 0 {
 				cell.Tone = tone
 			}
 			if s.PartlyChecked[kind] != "" {
@@ -96,8 +91,7 @@ func sectionFor(kind Kind, title string) report.Section {
 
 func (r *Report) findingsSection(kind Kind, title string) report.Section {
 	section := sectionFor(kind, title)
-	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind != kind })
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.novelty(), a.novelty()) })
+	findings := r.mostTelling(kind)
 	shown := min(len(findings), findingsOnPage)
 	for _, f := range findings[:shown] {
 		evidence := fmt.Sprintf("%s (confidence %.2f)", f.Evidence, f.Confidence)
@@ -114,14 +108,6 @@ func (r *Report) findingsSection(kind Kind, title string) report.Section {
 	}
 	section.Unlisted = len(findings) - shown
 	return section
-}
-
-// novelty ranks a match on other data above all on the same, which the shared dataset shows already.
-func (f Finding) novelty() float64 {
-	if f.TrainDataset != "" && f.TrainDataset == f.HeldOutDataset {
-		return f.Confidence - 1
-	}
-	return f.Confidence
 }
 
 func pageSide(split, task, dataset string, text *leakage.Excerpt) report.Side {

@@ -15,10 +15,7 @@ import (
 // Print writes the report for a person, with at most limit entries of each kind, or all if limit is 0.
 func (r *Report) Print(w io.Writer, limit int) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "train: %s", term.Plural(r.Train.Tasks, "task"))
-	if r.Train.Rollouts > 0 {
-		fmt.Fprintf(&b, ", %s", term.Plural(r.Train.Rollouts, "rollout"))
-	}
+	fmt.Fprintf(&b, "train: %s, %s", term.Plural(r.Train.Tasks, "task"), r.Train.basis())
 	if r.Train.Unreadable > 0 {
 		fmt.Fprintf(&b, "; %s skipped and not checked", term.Plural(r.Train.Unreadable, "unreadable record"))
 	}
@@ -49,6 +46,14 @@ func (r *Report) Print(w io.Writer, limit int) error {
 	return err
 }
 
+// basis tells a user whose table of prompts and answers was taken for a catalog that the answers went unread.
+func (s Side) basis() string {
+	if s.Rollouts == 0 {
+		return "read as a catalog: only its questions are searched"
+	}
+	return term.Plural(s.Rollouts, "rollout")
+}
+
 var headings = map[Kind]string{
 	Task:           "the same task on both sides",
 	BackingDataset: "the same data on both sides",
@@ -62,8 +67,8 @@ func (r *Report) printCounts(b *strings.Builder) {
 	row := func(name string, s Split) {
 		fmt.Fprintf(table, "  %s\t%s", name, term.Count(s.Tasks))
 		for _, kind := range Kinds() {
-			cell := term.Count(s.Count(kind))
-			if s.Leaked[kind] == nil {
+			cell := term.Count(s.Leaked[kind])
+			if s.Unchecked[kind] != "" {
 				cell = "unchecked"
 			} else if s.PartlyChecked[kind] != "" {
 				cell += " (partly checked)"
@@ -76,7 +81,7 @@ func (r *Report) printCounts(b *strings.Builder) {
 	for _, name := range r.SplitNames {
 		row(name, r.Splits[name])
 		for _, kind := range Kinds() {
-			if cause := r.Splits[name].Unchecked[kind] + r.Splits[name].PartlyChecked[kind]; cause != "" && !slices.Contains(notes, cause) {
+			if cause := r.Splits[name].Gap(kind); cause != "" && !slices.Contains(notes, cause) {
 				notes = append(notes, cause)
 			}
 		}
@@ -100,8 +105,8 @@ func (r *Report) printCounts(b *strings.Builder) {
 func (r *Report) verdict() string {
 	var failing, passing, unchecked []string
 	for _, kind := range Kinds() {
-		leaks := func(name string) bool { return r.Splits[name].Count(kind) > 0 }
-		gap := func(name string) bool { return r.Splits[name].Unchecked[kind]+r.Splits[name].PartlyChecked[kind] != "" }
+		leaks := func(name string) bool { return r.Splits[name].Leaked[kind] > 0 }
+		gap := func(name string) bool { return r.Splits[name].Gap(kind) != "" }
 		switch found := slices.ContainsFunc(r.SplitNames, leaks); {
 		case found && slices.Contains(r.FailOn, kind):
 			failing = append(failing, string(kind))
@@ -125,14 +130,13 @@ func (r *Report) verdict() string {
 
 // entries returns the lines of each entry of a kind, the weightiest first.
 func (r *Report) entries(kind Kind) (entries [][]string) {
-	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind != kind })
 	switch kind {
 	case Task:
-		for _, f := range slices.CompactFunc(findings, func(a, b Finding) bool { return a.Split == b.Split && a.HeldOutTask == b.HeldOutTask }) {
+		for _, f := range slices.CompactFunc(r.findingsOf(Task), func(a, b Finding) bool { return a.Split == b.Split && a.HeldOutTask == b.HeldOutTask }) {
 			entries = append(entries, []string{f.Split + " " + f.HeldOutTask})
 		}
 	case BackingDataset:
-		return datasetEntries(findings)
+		return datasetEntries(r.findingsOf(BackingDataset))
 	case Alias:
 		for _, p := range r.Aliases {
 			entries = append(entries, []string{
@@ -141,17 +145,7 @@ func (r *Report) entries(kind Kind) (entries [][]string) {
 			})
 		}
 	case Text:
-		// A match on other data comes first, since no other kind shows it.
-		sameData := func(f Finding) int {
-			if f.TrainDataset != "" && f.TrainDataset == f.HeldOutDataset {
-				return 1
-			}
-			return 0
-		}
-		slices.SortStableFunc(findings, func(a, b Finding) int {
-			return cmp.Or(sameData(a)-sameData(b), cmp.Compare(b.Confidence, a.Confidence))
-		})
-		for _, f := range findings {
+		for _, f := range r.mostTelling(Text) {
 			entries = append(entries, textEntry(f))
 		}
 	}

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/rollsift/rollsift/internal/leakage"
 	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -167,11 +166,7 @@ func (r *reading) locate(origin Origin) Origin {
 }
 
 func (o Origin) String() string {
-	file := o.Source
-	if !strings.HasPrefix(o.Source, path.Base(o.Run)+".") { // Otherwise the run is the file itself.
-		file = path.Join(o.Run, o.Source)
-	}
-	return fmt.Sprintf("%s, record %d", file, o.Record)
+	return dataset.LedgerLine{Run: o.Run, Source: o.Source, Record: o.Record}.RecordPlace()
 }
 
 // listTasks makes a catalog of the tasks that a held-out side's rollouts attempted, sorted by name.

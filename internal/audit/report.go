@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,25 +75,13 @@ type Side struct {
 // A Split is what leaks of one held-out split.
 type Split struct {
 	Tasks int `json:"tasks"`
-	// Leaked counts held-out tasks by kind, and is nil for a kind that was not checked.
-	Leaked Counts `json:"leaked"`
+	// Leaked counts held-out tasks by kind. The 0 of a kind in Unchecked proves nothing.
+	Leaked map[Kind]int `json:"leaked"`
 	// Any counts the tasks with a finding of any kind.
 	Any int `json:"leaked_any"`
 	// Unchecked and PartlyChecked give the cause for each kind that was not checked in full.
 	Unchecked     map[Kind]string `json:"unchecked,omitempty"`
 	PartlyChecked map[Kind]string `json:"partly_checked,omitempty"`
-}
-
-// Counts are numbers of tasks by kind.
-type Counts map[Kind]*int
-
-// MarshalJSON writes a number for every kind, which scripts rely on. Split.Unchecked tells which zeros prove nothing.
-func (c Counts) MarshalJSON() ([]byte, error) {
-	numbers := map[Kind]int{}
-	for kind := range c {
-		numbers[kind] = Split{Leaked: c}.Count(kind)
-	}
-	return json.Marshal(numbers)
 }
 
 // An Overlap is what a held-out split has in common with an earlier one, which
@@ -153,13 +140,8 @@ type IndexFile struct {
 	Tasks  int    `json:"tasks"`
 }
 
-// Count returns how many tasks leak in the given way, and 0 if that was not checked.
-func (s Split) Count(kind Kind) int {
-	if n := s.Leaked[kind]; n != nil {
-		return *n
-	}
-	return 0
-}
+// Gap says why a kind was not checked in full, and is empty if it was.
+func (s Split) Gap(kind Kind) string { return s.Unchecked[kind] + s.PartlyChecked[kind] }
 
 // tally fills in a split's counts from its findings.
 func (s *Split) tally(name string, findings []Finding) {
@@ -172,15 +154,30 @@ func (s *Split) tally(name string, findings []Finding) {
 			leaked[f.HeldOutTask], byKind[f.Kind][f.HeldOutTask] = true, true
 		}
 	}
-	s.Any, s.Leaked = len(leaked), Counts{}
+	s.Any, s.Leaked = len(leaked), map[Kind]int{}
 	for kind, tasks := range byKind {
-		if len(tasks) > 0 {
+		if s.Leaked[kind] = len(tasks); len(tasks) > 0 {
 			delete(s.Unchecked, kind)
 		}
-		if s.Leaked[kind] = nil; s.Unchecked[kind] == "" {
-			s.Leaked[kind] = new(len(tasks))
-		}
 	}
+}
+
+// mostTelling returns the findings of a kind by confidence. A match on other data
+// comes before all on the same, which the shared dataset shows already.
+func (r *Report) mostTelling(kind Kind) []Finding {
+	rank := func(f Finding) float64 {
+		if f.TrainDataset != "" && f.TrainDataset == f.HeldOutDataset {
+			return f.Confidence - 1
+		}
+		return f.Confidence
+	}
+	findings := r.findingsOf(kind)
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(rank(b), rank(a)) })
+	return findings
+}
+
+func (r *Report) findingsOf(kind Kind) []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Kind != kind })
 }
 
 func sortFindings(findings []Finding, splits []string) {

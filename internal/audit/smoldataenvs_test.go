@@ -43,7 +43,7 @@ func TestPublishedFigures(t *testing.T) {
 	request.IndicesDir, request.Rule.Against = t.TempDir(), []string{"eval"}
 	report := run(t, request)
 	eval, test := report.Splits["eval"], report.Splits["test"]
-	got := []int{eval.Count(BackingDataset), eval.Tasks, test.Count(BackingDataset), test.Tasks, eval.Count(Task) + test.Count(Task), report.Indices[0].Listed}
+	got := []int{eval.Leaked[BackingDataset], eval.Tasks, test.Leaked[BackingDataset], test.Tasks, eval.Leaked[Task] + test.Leaked[Task], report.Indices[0].Listed}
 	if want := []int{122, 144, 185, 250, 0, 2879}; !slices.Equal(got, want) || !report.Failed {
 		t.Errorf("got %v, want %v and a failure", got, want)
 	}

@@ -65,7 +65,7 @@ func TestEverySplitAuditsClean(t *testing.T) {
 		audited := report.Train.Tasks
 		for _, s := range []Split{report.Splits["eval"], report.Splits["test"], report.Among[0].Split} {
 			for _, kind := range []Kind{Task, BackingDataset} {
-				if s.Leaked[kind] == nil || s.Count(kind) > 0 || s.PartlyChecked[kind] != "" {
+				if s.Leaked[kind] > 0 || s.Gap(kind) != "" {
 					t.Fatalf("%s leaks or went unchecked: %+v", kind, report)
 				}
 			}

@@ -103,3 +103,18 @@ func TestHashOfATaskWithSeveralDatasets(t *testing.T) {
 		}
 	}
 }
+
+func TestRolloutLeaksWhatAnyOfItsRowsWould(t *testing.T) {
+	e := New(Sides{HeldOut: []Task{on("a/x", "palmer_lter.csv", wins, "")}})
+	main := Text{Place: Prompt, Content: wins}
+	check := func(texts ...Text) Result { return e.Check(Example{Datasets: []string{"b/y"}, Texts: texts}) }
+	if got := check(main, Text{Place: ToolOutput, Content: wins}); len(got.Aliases)+len(got.Matches) > 0 {
+		t.Errorf("a generic question on other data: got %+v", got)
+	}
+	if got := check(main, Text{Place: Reply, Content: "Delegating."}, Text{Place: Prompt, Conversation: 1, Content: "Summarize palmer_lter.csv."}); len(got.Aliases) != 1 {
+		t.Errorf("a file in a subagent's prompt: got %+v", got)
+	}
+	if got := check(main, Text{Place: ToolOutput, Conversation: 1, Content: wins}); len(got.Matches) != 1 {
+		t.Errorf("a question that a subagent only read: got %+v", got)
+	}
+}

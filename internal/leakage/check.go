@@ -114,8 +114,7 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 		}
 		return edited
 	}
-	// A question that the example neither asks nor restates was read from somewhere.
-	onlyRead := !slices.ContainsFunc(sightings, func(s sighting) bool { return s.text.Place != ToolOutput })
+	onlyRead := isOnlyRead(sightings)
 	weight := m.hit.weight + extraWordWeight*max(0, m.hit.length-usualWords)
 	unknownData := len(m.Task.Datasets) == 0 || len(example.Datasets) == 0
 	switch {
@@ -137,6 +136,16 @@ func (e *Engine) judge(m *Match, sightings []sighting, example *Example, aliases
 	return 0, ""
 }
 
+// isOnlyRead reports whether some conversation has the question from a tool, and neither asks
+// nor restates it. Each conversation becomes a row, which is judged alone from then on.
+func isOnlyRead(sightings []sighting) bool {
+	asked := map[int]bool{}
+	for _, s := range sightings {
+		asked[s.text.Conversation] = asked[s.text.Conversation] || s.text.Place != ToolOutput
+	}
+	return slices.Contains(slices.Collect(maps.Values(asked)), false)
+}
+
 func (e *Engine) sameData(heldOut, train []string, aliases []Alias) bool {
 	for _, a := range heldOut {
 		if slices.ContainsFunc(aliases, func(alias Alias) bool { return alias.HeldOut == a }) ||
@@ -147,34 +156,44 @@ func (e *Engine) sameData(heldOut, train []string, aliases []Alias) bool {
 	return false
 }
 
-// aliasesOf adds to what the catalog showed what a conversation shows by itself,
+// aliasesOf adds to what the catalog showed what each conversation shows by itself,
 // through its dataset's name and its prompt.
 func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias) {
-	const promptBytes = 16 << 10
 	for _, dataset := range example.Datasets {
 		aliases = append(aliases, e.suspected[dataset]...)
 		if len(e.byDataset) == 0 || (len(example.Texts) == 1 && example.Texts[0].Place == Question) {
 			continue
 		}
-		p := newProfile(dataset)
-		if prompt := example.Prompt(); len(example.Datasets) == 1 {
-			prompt = prompt[:min(len(prompt), promptBytes)]
-			p.addFiles(filesNamedIn(prompt), false)
-			// Words alone never make an alias, so most prompts need not be read.
-			if e.resemblance.sharesKey(p) {
-				if w.cut(prompt); len(w.hashes) > 0 {
-					p.addQuestion(w, e.wrappers.unwrap(w), "", nil)
-					p.weigh(e.resemblance.spreads)
-				}
-			}
+		prompts := []string{""} // With several datasets there is no telling which one a prompt is about.
+		if len(example.Datasets) == 1 {
+			prompts = example.prompts()
 		}
-		for _, alias := range e.undecided(e.resemblance.find(p)) {
-			if !slices.ContainsFunc(aliases, func(known Alias) bool { return compareAliases(known, alias) == 0 }) {
-				aliases = append(aliases, alias)
+		for _, prompt := range prompts {
+			for _, alias := range e.undecided(e.resemblance.find(e.profileOf(dataset, prompt, w))) {
+				if at := slices.IndexFunc(aliases, func(known Alias) bool { return compareAliases(known, alias) == 0 }); at < 0 {
+					aliases = append(aliases, alias)
+				} else if alias.Confidence > aliases[at].Confidence && !slices.Contains(e.suspected[dataset], aliases[at]) {
+					aliases[at] = alias
+				}
 			}
 		}
 	}
 	return aliases
+}
+
+func (e *Engine) profileOf(dataset, prompt string, w *words) *profile {
+	const promptBytes = 16 << 10
+	p := newProfile(dataset)
+	prompt = prompt[:min(len(prompt), promptBytes)]
+	p.addFiles(filesNamedIn(prompt), false)
+	// Words alone never make an alias, so most prompts need not be read.
+	if e.resemblance.sharesKey(p) {
+		if w.cut(prompt); len(w.hashes) > 0 {
+			p.addQuestion(w, e.wrappers.unwrap(w), "", nil)
+			p.weigh(e.resemblance.spreads)
+		}
+	}
+	return p
 }
 
 // repeatedTexts remembers the hits in system prompts and tools, which thousands of rollouts share.

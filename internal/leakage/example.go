@@ -96,6 +96,17 @@ func placeOf(role string) Place {
 	return Prompt
 }
 
+// prompts returns the Prompt of each conversation, and at least one.
+func (x *Example) prompts() (prompts []string) {
+	from := 0
+	for i, text := range x.Texts {
+		if text.Conversation != x.Texts[from].Conversation {
+			prompts, from = append(prompts, (&Example{Texts: x.Texts[from:i]}).Prompt()), i
+		}
+	}
+	return append(prompts, (&Example{Texts: x.Texts[from:]}).Prompt())
+}
+
 // Prompt returns what was asked: the user's messages before the model first wrote.
 func (x *Example) Prompt() (prompt string) {
 	for _, text := range x.Texts {

@@ -83,7 +83,7 @@ func (d *drops) reasons(m *dataset.Manifest) *Section {
 			var first Cell
 			if lines := d.lines[reason.Reason]; len(lines) > 0 && lines[0].Stage == stage.Stage {
 				if first = (Cell{Text: lines[0].TaskName, Detail: lines[0].Detail}); first.Text == "" {
-					first.Text = place(lines[0])
+					first.Text = lines[0].RecordPlace()
 				}
 			}
 			table.Rows = append(table.Rows, []Cell{{Text: reason.Reason, Code: true}, Number(reason.Count), first, {Text: reason.Option, Tone: Quiet}})
@@ -93,10 +93,6 @@ func (d *drops) reasons(m *dataset.Manifest) *Section {
 		return nil
 	}
 	return &Section{ID: "drops", Title: "Drops", Table: table, Note: "ledger.jsonl has every rollout, and rollsift inspect explains any one task."}
-}
-
-func place(line dataset.LedgerLine) string {
-	return fmt.Sprintf("%s, record %d", line.Place(), line.Record)
 }
 
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
@@ -119,5 +115,5 @@ func finding(line dataset.LedgerLine) Finding {
 	for _, name := range line.BackingDatasets {
 		dropped.Lines = append(dropped.Lines, Whole(name, strings.EqualFold(name, match)))
 	}
-	return Finding{Kind: line.Reason, Evidence: place(line), Sides: [2]Side{dropped, {Label: "What it leaks", Lines: []Marked{detail}}}}
+	return Finding{Kind: line.Reason, Evidence: line.RecordPlace(), Sides: [2]Side{dropped, {Label: "What it leaks", Lines: []Marked{detail}}}}
 }
