@@ -16,7 +16,7 @@ import (
 const peeked = "peeked"
 
 type peekingOptions struct {
-	Rules    []peeking.Rule `yaml:"rules" doc:"Rules of your own. Each has a name and regular expressions, all of which must match."`
+	Rules    []peeking.Rule `yaml:"rules" private:"true" doc:"Rules of your own. Each has a name and regular expressions, all of which must match."`
 	Disable  []string       `yaml:"disable" doc:"Built-in rules to leave out: grader_folder, solution_folder, answer_file, answer_variable, future_commits, lost_commits."`
 	Attempts bool           `yaml:"attempts" doc:"Also drop a rollout that looked for the answer key and found nothing."`
 }

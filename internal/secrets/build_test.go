@@ -55,7 +55,7 @@ func planted(text string) map[string][]object {
 }
 
 func TestPlantedSecretsAreInNoOutputFile(t *testing.T) {
-	const ownSecret = "Zq7houseKey4Lm9Wx"
+	const ownSecret, answer = "Zq7houseKey4Lm9Wx", "answer-is-port-vell"
 	fakes := append(secretstest.Fakes(7), secretstest.Fake{Kind: "pattern_1", Text: ownSecret, Value: ownSecret})
 	var lines strings.Builder
 	var fates []string
@@ -77,7 +77,7 @@ func TestPlantedSecretsAreInNoOutputFile(t *testing.T) {
 		"gym.jsonl": lines.String(),
 		"test.csv":  "task_name,backing_dataset,question\nheld,ports/lobsters," + heldOutQuestion + "\n",
 		"sft.yaml": "tasks: {test: test.csv}\nrollouts: [{path: gym.jsonl, backing_dataset: logs, fields: {task_name: name}}]\noutput: {dir: out}\n" +
-			"stages: [solved, healthy, holdout, overlap, peeking, {secrets: {patterns: [" + ownSecret + "]}}]\n",
+			"stages: [solved, healthy, holdout, overlap, {peeking: {rules: [{name: key, result: " + answer + "}]}}, {secrets: {patterns: [" + ownSecret + "]}}]\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -99,7 +99,9 @@ func TestPlantedSecretsAreInNoOutputFile(t *testing.T) {
 	}
 	const piece = 12 // So much of a key, in any case, is a leak.
 	for name, text := range outputTexts(t, out, 4*len(fakes)) {
-		text = strings.ToLower(text)
+		if text = strings.ToLower(text); strings.Contains(text, answer) {
+			t.Errorf("%s holds the answer that a peeking rule spells out", name)
+		}
 		for _, fake := range fakes {
 			for i := range len(fake.Value) - piece + 1 {
 				if at := strings.Index(text, strings.ToLower(fake.Value[i:i+piece])); at >= 0 {

@@ -14,6 +14,7 @@ const (
 	underscore
 	dot
 	base64Sign // + / =
+	percent
 
 	letter  = lowercase | uppercase
 	alnum   = letter | digit
@@ -25,7 +26,7 @@ const (
 var classes = func() (table [256]class) {
 	for c, members := range map[class]string{
 		lowercase: "abcdefghijklmnopqrstuvwxyz", uppercase: "ABCDEFGHIJKLMNOPQRSTUVWXYZ", digit: "0123456789",
-		hexLetter: "abcdefABCDEF", dash: "-", underscore: "_", dot: ".", base64Sign: "+/=",
+		hexLetter: "abcdefABCDEF", dash: "-", underscore: "_", dot: ".", base64Sign: "+/=", percent: "%",
 	} {
 		for i := range len(members) {
 			table[members[i]] |= c

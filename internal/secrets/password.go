@@ -75,6 +75,26 @@ func base64Password(text string, _, after int) (start, end int) {
 	return colon + 1, sign
 }
 
+// queryPassword matches the value of a URL's parameter "password", as JDBC addresses have it.
+func queryPassword(text string, at, after int) (start, end int) {
+	const longest = 512
+	name := at - len("pas")
+	if name < 1 || !strings.EqualFold(text[name:at], "pas") || strings.IndexByte("?&;", text[name-1]) < 0 {
+		return 0, 0
+	}
+	before := text[max(0, name-longest):name]
+	if !strings.Contains(before[strings.LastIndexAny(before, " \t\n\"'`")+1:], "://") {
+		return 0, 0
+	}
+	for end = after; end < min(len(text), after+longest) && text[end] > ' ' && text[end] < 0x80 && strings.IndexByte("&;#\\\"'`<>", text[end]) < 0; {
+		end++
+	}
+	if stockPassword(text[after:end]) || text[after] == '{' {
+		return 0, 0
+	}
+	return after, end
+}
+
 // tokenAsUser matches a GitHub token of the old kind, which has no prefix, where a git remote has it.
 func tokenAsUser(text string, _, after int) (start, end int) {
 	end = shape{hex, 40, 40, 0}.at(text, after)

@@ -57,6 +57,7 @@ func credentialRules() []rule {
 	add("aws", awsSecretAfterID, "AKIA", "ASIA")
 	addAnyCase("aws", awsSecret.assigned, "secret_access_key", "secret-access-key", "secret access key", "secretaccesskey", "aws_secret_key", "aws_secret")
 	addAnyCase("aws", shape{base64, 100, 4096, letter}.assigned, "session_token", "sessiontoken")
+	addAnyCase("aws", shape{base64 | percent, 100, 4096, letter}.assigned, "amz-security-token")
 	add("google", shape{urlSafe, 35, 40, 0}.prefixed, "AIza")
 	add("google", shape{urlSafe, 24, 64, 0}.prefixed, "GOCSPX-")
 	add("google", shape{urlSafe | dot, 40, 4096, letter}.prefixed, "ya29.")
@@ -70,6 +71,8 @@ func credentialRules() []rule {
 	add("npm", shape{alnum, 36, 36, 0}.prefixed, "npm_")
 	add("pypi", shape{urlSafe, 50, 1024, 0}.prefixed, "pypi-AgE")
 	add("stripe", shape{alnum, 24, 256, 0}.prefixed, "sk_live_", "rk_live_")
+	add("groq", shape{alnum, 48, 64, 0}.prefixed, "gsk_")
+	add("xai", shape{alnum, 70, 128, 0}.prefixed, "xai-")
 	add("nvidia", shape{urlSafe, 60, 128, letter}.prefixed, "nvapi-")
 	addAnyCase("wandb", shape{alnum | underscore, 40, 128, digit}.assigned, "wandb_api_key")
 	add("jwt", jwt, "eyJ")
@@ -77,6 +80,7 @@ func credentialRules() []rule {
 	add("github", tokenAsUser, "://")
 	add("url_password", urlPassword, "://", `:\/\/`)
 	add("url_password", base64Password, "://")
+	add("url_password", queryPassword, "sword=")
 	add("netrc", netrcPassword, "machine ")
 	return rules
 }

@@ -75,6 +75,8 @@ func TestWhatOnlyLooksLikeASecretIsClean(t *testing.T) {
 		"docker://ubuntu:22.04@sha256:" + strings.Repeat("0a1b", 16), "http://host:8080/Users/jo3@corp.io", "http://host:PORT/a1@b",
 		"the machine learning login page password reset", "machine example.com login me password secret", "machine a.io login me password <token>",
 		"machine a.io login me password", "KAGGLE_KEY\nvalue: none",
+		"connect(host=h,password=db_pw)", "a=1&password=hunter22", "jdbc:mysql://db/x?password=${DB_PASS}", "f'http://h/login?password={pw}&x={y}'",
+		"http://h/?password=secret", `"http://h/?password=" + pw`, "http://h/?password=", "sword=12345",
 	} {
 		if found := s.Find(text); found != nil {
 			t.Errorf("%q: false alarm %v", text, found)

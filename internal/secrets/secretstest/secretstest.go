@@ -81,5 +81,10 @@ func Fakes(seed uint64) []Fake {
 	add("aws", `aws_secret_access_key: str = "§"`, base64, 40)
 	add("aws", `{"SecretAccessKey":"aB3\/§"}`, alnum, 36)
 	add("jwt", "eyJ"+random(alnum, 33)+".eyA"+random(alnum, 70)+".§", urlSafe, 43)
+	add("groq", "gsk_§", alnum, 52)
+	add("xai", "xai-§", alnum, 80)
+	add("aws", "https://b.s3.amazonaws.com/k?X-Amz-Security-Token=aB3%2F§&X-Amz-Expires=60", alnum, 300)
+	add("url_password", "jdbc:postgresql://db.internal:5432/main?user=app&password=§&ssl=true", alnum, 14)
+	add("url_password", "jdbc:sqlserver://db.internal;user=app;Password=§;", alnum, 14)
 	return fakes
 }
