@@ -74,13 +74,22 @@ func push(cmd *cobra.Command, dir string, opts publish.Options) (*publish.Result
 	return result, nil
 }
 
-func pushTarget(opts publish.Options, display *progress.Display) (*publish.Target, error) {
+// hubSettings shows transfers as the given step.
+func hubSettings(display *progress.Display, step string) (hub.Options, error) {
 	settings, err := hub.FromEnv()
 	if err != nil {
-		return nil, usagef("%w", err)
+		return settings, usagef("%w", err)
 	}
 	settings.Warn = display.Warn
-	settings.Progress = func(p hub.Progress) { display.Update("upload", p.Bytes, p.TotalBytes) }
+	settings.Progress = func(p hub.Progress) { display.Update(step, p.Bytes, p.TotalBytes) }
+	return settings, nil
+}
+
+func pushTarget(opts publish.Options, display *progress.Display) (*publish.Target, error) {
+	settings, err := hubSettings(display, "upload")
+	if err != nil {
+		return nil, err
+	}
 	target, err := publish.NewTarget(settings, opts)
 	if err != nil {
 		return nil, usagef("%w", err)
@@ -93,14 +102,12 @@ func datasetDir(cmd *cobra.Command, path string) (string, error) {
 	if !hub.IsURL(path) {
 		return path, nil
 	}
-	settings, err := hub.FromEnv()
-	if err != nil {
-		return "", usagef("%w", err)
-	}
 	display := progress.New(cmd.ErrOrStderr())
 	defer display.Close()
-	settings.Warn = display.Warn
-	settings.Progress = func(p hub.Progress) { display.Update("download", p.Bytes, p.TotalBytes) }
+	settings, err := hubSettings(display, "download")
+	if err != nil {
+		return "", err
+	}
 	return publish.Download(cmd.Context(), settings, path)
 }
 

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/rollsift/rollsift/internal/stored"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline/dataset"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 // A rebuild replaces what stands between these two, and keeps the rest.
@@ -42,7 +44,7 @@ func Render(m *dataset.Manifest, about About) ([]byte, error) {
 		return nil, err
 	}
 	body, err := template.New("card").Funcs(template.FuncMap{
-		"code": code, "text": text, "python": python, "count": count, "percent": percent,
+		"code": code, "text": term.Markdown, "python": python, "count": count, "percent": percent,
 		"plural": func(n int64, noun string) string { return term.Plural(n, noun) },
 		"codes":  codes, "meaning": func(column string) string { return meanings[column] },
 	}).Parse(bodyTemplate)
@@ -92,6 +94,22 @@ func (v view) Student() string {
 	return "OWNER/MODEL"
 }
 
+// ByNameOnly names the held-out splits that holdout.against leaves out.
+func (v view) ByNameOnly() (names []string) {
+	for _, split := range v.Leakage.Splits {
+		if split.Split != tasks.Train && !slices.Contains(v.Leakage.Against, split.Split) {
+			names = append(names, split.Split)
+		}
+	}
+	return names
+}
+
+func (v view) KeepsUnknown() bool {
+	var holdout struct{ Unknown string }
+	_, err := stored.StageOptions(v.Manifest, "holdout", &holdout)
+	return err == nil && holdout.Unknown == "keep"
+}
+
 // NotChecked names the stages that guard a dataset and did not run.
 func (v view) NotChecked() (missing []string) {
 	for _, guard := range [][2]string{
@@ -130,11 +148,6 @@ var meanings = map[string]string{
 	"labels":             "The ids, with -100 where there is no loss",
 }
 
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&#~$!]")
-
-// text keeps a user's string from acting as Markdown or HTML.
-func text(s string) string { return markup.ReplaceAllString(term.Line(s), `\$0`) }
-
 var plainName = regexp.MustCompile(`^[\pL\pN_./@:*…+=, -]+$`)
 
 // code sets a name in code style, if nothing in it could end the span or a table cell.
@@ -142,7 +155,7 @@ func code(s string) string {
 	if plainName.MatchString(s) {
 		return "`" + s + "`"
 	}
-	return text(s)
+	return term.Markdown(s)
 }
 
 func codes(names []string) string {

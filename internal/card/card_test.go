@@ -32,6 +32,7 @@ func TestCardNamesItsConfigAndSources(t *testing.T) {
 	}))
 	for text, want := range map[string]int{
 		`load_dataset(DATASET, "full", split="train")`: 2, "| `teacher-1` | 9 | 8 | 7 |": 1, "`hf://datasets/o/n` at commit `abc`": 1, "test.csv": 0,
+		"The licence is `mit`.": 1,
 	} {
 		if got := strings.Count(card, text); got != want {
 			t.Errorf("%q stands %d times, want %d:\n%s", text, got, want, card)
@@ -100,5 +101,39 @@ func TestNamesFromFilesStayText(t *testing.T) {
 	}
 	if n := strings.Count(card, "```"); n != 4 {
 		t.Errorf("%d code fences, want those of two snippets", n)
+	}
+}
+
+func TestCardSaysWhatWasNotCompared(t *testing.T) {
+	const byName, unknown = "Only task names were compared with `test`,", "no known backing dataset were let through"
+	card := func(unknown string, against ...string) string {
+		return string(render(t, 1, func(m *dataset.Manifest) {
+			m.Config = []byte(`{"stages": [{"holdout": {"unknown": "` + unknown + `"}}]}`)
+			m.Leakage = dataset.Leakage{Checked: true, Against: against, Splits: []dataset.SplitCount{{Split: "train"}, {Split: "eval"}, {Split: "test"}}}
+		}))
+	}
+	if lax := card("keep", "eval"); !strings.Contains(lax, byName) || !strings.Contains(lax, unknown) {
+		t.Errorf("the gaps are not named:\n%s", lax)
+	}
+	if strict := card("drop", "eval", "test"); strings.Contains(strict, "Only task names") || strings.Contains(strict, unknown) {
+		t.Errorf("gaps are named that are none:\n%s", strict)
+	}
+}
+
+func TestConfigsInEveryForm(t *testing.T) {
+	got, err := Configs([]byte(`---
+configs:
+- {data_files: a.csv}
+- {config_name: b, default: true, data_dir: b, data_files: [{split: test, path: [1.csv, 2.csv]}]}
+- {config_name: c, data_dir: c}
+---
+`))
+	want := []Config{
+		{"default", true, map[string][]string{"train": {"a.csv"}}},
+		{"b", true, map[string][]string{"test": {"b/1.csv", "b/2.csv"}}},
+		{"c", false, map[string][]string{"train": {"c/**"}}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Error(diff, err)
 	}
 }

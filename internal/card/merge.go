@@ -81,13 +81,6 @@ func entries(front *yaml.Node, key string) []*yaml.Node {
 	return items
 }
 
-func configName(entry *yaml.Node) string {
-	if name := options.Lookup(entry, "config_name"); name != nil {
-		return name.Value
-	}
-	return ""
-}
-
 func set(mapping, key, value *yaml.Node) {
 	if old := options.Lookup(mapping, key.Value); old != nil {
 		*old = *value
@@ -101,12 +94,10 @@ func set(mapping, key, value *yaml.Node) {
 func keepOneDefault(configs []*yaml.Node) {
 	found := false
 	for _, entry := range slices.Backward(configs) {
-		flag := options.Lookup(entry, "default")
-		flagged := flag != nil && (flag.Value == "true" || flag.Value == "True")
-		if found && flagged {
+		if flag := options.Lookup(entry, "default"); found && flag != nil && isDefault(entry) {
 			flag.Value = "false"
 		}
-		found = found || flagged || configName(entry) == "default"
+		found = found || isDefault(entry)
 	}
 }
 

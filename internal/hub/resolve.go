@@ -32,11 +32,6 @@ func (s *Snapshot) Path() string { return s.Local(s.Pattern) }
 // Local returns the place on disk of a file of the repository.
 func (s *Snapshot) Local(file string) string { return filepath.Join(s.Dir, filepath.FromSlash(file)) }
 
-// URL returns the address with its commit pinned, for the record of a build.
-func (s *Snapshot) URL() string {
-	return scheme + path.Join(string(s.Repo.Kind), s.Repo.ID+"@"+s.Commit, s.Pattern)
-}
-
 // Resolve brings the files at an hf:// address into the cache. The address names a
 // file, a folder or a glob, and a folder stands for everything below it. If need is
 // not nil, it is asked about each file found in a folder or by a glob, by its path

@@ -122,9 +122,6 @@ func TestResolveSelectsFiles(t *testing.T) {
 			t.Errorf("%s: got %q at %s, want %q at %s", suffix, got.Files, got.Commit, want, f.commit)
 		}
 	}
-	if got, want := f.resolve("/a/*.json").URL(), repoURL+"@"+f.commit+"/a/*.json"; got != want {
-		t.Errorf("URL is %s, want %s", got, want)
-	}
 	f.refuse("/c", `no file matches "c"`, `"README.md", "a/", "ab/"`)
 	f.refuse("/[", "valid glob")
 	f.refuse("@nope", "name a branch")
@@ -281,7 +278,7 @@ func TestTokenizer(t *testing.T) {
 
 	f.Inject("chat_template.jinja", 1, hubtest.Status(403))
 	_, err := tokenizer()
-	wantError(t, err, "tokenizer acme/chat", "403")
+	wantError(t, err, "acme/chat: ", "403")
 	f.opts.Offline = true
 	_, err = f.client().Tokenizer(t.Context(), "acme/chat@"+commit)
 	wantError(t, err, "HF_HUB_OFFLINE")

@@ -31,7 +31,7 @@ func (c *Client) Tokenizer(ctx context.Context, name string) (*Snapshot, error) 
 	}
 	snapshot, err := c.tokenizer(ctx, at)
 	if err != nil {
-		return nil, fmt.Errorf("tokenizer %s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return snapshot, nil
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/rollsift/rollsift/internal/card"
 	"github.com/rollsift/rollsift/internal/hub"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 )
@@ -34,12 +35,12 @@ func Download(ctx context.Context, settings hub.Options, address string) (string
 	}
 	// A card that is missing or damaged is for verify to report.
 	text, _ := os.ReadFile(filepath.Join(dir, dataset.CardFile))
-	configs, _ := configsOf(text)
-	configs = slices.DeleteFunc(configs, func(c config) bool { return !hasSubset(manifest, c.Name) })
+	configs, _ := card.Configs(text)
+	configs = slices.DeleteFunc(configs, func(c card.Config) bool { return !hasSubset(manifest, c.Name) })
 
 	_, err = client.Resolve(ctx, address, func(file string) bool {
 		_, loaded := loadedBy(configs, file)
-		return loaded || describes(file) || slices.ContainsFunc(manifest.Files, func(f dataset.File) bool { return f.Path == file })
+		return loaded || describes(file) || slices.ContainsFunc(manifest.Files, func(f dataset.File) bool { return f.Path == file && !f.Local })
 	})
 	return dir, err
 }

@@ -79,8 +79,8 @@ func (r *remote) stillOurs(path string) (bool, error) {
 }
 
 // followsUs reports whether a config reads shards of our last push.
-func (r *remote) followsUs(c config) bool {
-	return slices.ContainsFunc(r.earlier.Shards(), func(f dataset.File) bool { return c.loads(f.Path) })
+func (r *remote) followsUs(c card.Config) bool {
+	return slices.ContainsFunc(r.earlier.Shards(), func(f dataset.File) bool { return c.Loads(f.Path) })
 }
 
 // A plan is the one commit that brings the repository in line with the folder.
@@ -93,9 +93,9 @@ type plan struct {
 
 	remote *remote
 	// ours and theirs are the configs of the merged card.
-	ours, theirs []config
+	ours, theirs []card.Config
 	// displaced are other people's configs that give way to ours of the same name.
-	displaced []config
+	displaced []card.Config
 }
 
 func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, error) {
@@ -132,17 +132,17 @@ func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, e
 }
 
 func (p *plan) mergeCard(local *folder, repoID string) (err error) {
-	before, _ := configsOf(p.remote.card) // A fault in a config that is replaced does not matter.
+	before, _ := card.Configs(p.remote.card) // Merge reports a card that cannot be read.
 	// Someone may have put a config of their own under a name that our last push used.
 	wrote := func(name string) bool {
 		return hasSubset(p.remote.earlier, name) &&
-			!slices.ContainsFunc(before, func(c config) bool { return c.Name == name && !p.remote.followsUs(c) })
+			!slices.ContainsFunc(before, func(c card.Config) bool { return c.Name == name && !p.remote.followsUs(c) })
 	}
 	stale := slices.DeleteFunc(p.remote.earlier.SubsetNames(), func(name string) bool { return !wrote(name) })
 	if p.card, err = card.Merge(p.remote.card, card.ForRepo(local.card, repoID), stale); err != nil {
 		return err
 	}
-	configs, err := configsOf(p.card)
+	configs, err := card.Configs(p.card)
 	for _, c := range configs {
 		if hasSubset(local.manifest, c.Name) {
 			p.ours = append(p.ours, c)
@@ -150,7 +150,7 @@ func (p *plan) mergeCard(local *folder, repoID string) (err error) {
 			p.theirs = append(p.theirs, c)
 		}
 	}
-	if i := slices.IndexFunc(p.theirs, config.isDefault); i >= 0 && !slices.ContainsFunc(p.ours, config.isDefault) {
+	if i := slices.IndexFunc(p.theirs, isDefault); i >= 0 && !slices.ContainsFunc(p.ours, isDefault) {
 		p.warnf("the repository's default config stays %q, which is not ours; name ours when loading: %s",
 			p.theirs[i].Name, strings.Join(local.manifest.SubsetNames(), " or "))
 	}
@@ -246,13 +246,25 @@ func (p *plan) sweep(files []string) error {
 // A config that already reads shards of ours is taken to be meant to follow them.
 func (p *plan) spareOtherConfigs(action Action, file string) error {
 	for _, c := range p.theirs {
-		if c.loads(file) && !p.remote.followsUs(c) && slices.ContainsFunc(slices.Collect(maps.Keys(p.remote.tree)), c.loads) {
+		if c.Loads(file) && !p.remote.followsUs(c) && slices.ContainsFunc(slices.Collect(maps.Keys(p.remote.tree)), c.Loads) {
 			return fmt.Errorf("the push would %s %q and so change the repository's config %q, which is not ours; "+
 				"give that config other paths in the card, or push to another repository", action, file, c.Name)
 		}
 	}
 	return nil
 }
+
+// loadedBy returns the name of the first config that loads a file.
+func loadedBy(configs []card.Config, file string) (string, bool) {
+	for _, c := range configs {
+		if c.Loads(file) {
+			return c.Name, true
+		}
+	}
+	return "", false
+}
+
+func isDefault(c card.Config) bool { return c.Default }
 
 func isShard(file string) bool { return path.Ext(file) == ".parquet" }
 

@@ -264,7 +264,7 @@ func TestLedgerStaysBehindWhateverTheManifestSays(t *testing.T) {
 
 func TestDownloadTakesOurFilesAndWhatWouldMixIn(t *testing.T) {
 	f := newFixture(t)
-	f.Put(repoName, map[string]string{"README.md": "Someone's.", "extra/train.parquet": "theirs"})
+	f.Put(repoName, map[string]string{"README.md": "Someone's.", "extra/train.parquet": "theirs", "ledger.jsonl": "theirs"})
 	_, err := publish.Download(t.Context(), f.settings, "hf://"+repoName)
 	contains(t, fmt.Sprint(err), "not a dataset that rollsift pushed")
 
@@ -280,6 +280,7 @@ func TestDownloadTakesOurFilesAndWhatWouldMixIn(t *testing.T) {
 		equal(t, name, string(got), content)
 	}
 	equal(t, "requests for another config's file", len(f.Requests("extra/")), 0)
+	equal(t, "requests for a ledger that we did not push", len(f.Requests("ledger")), 0)
 }
 
 func TestDryRunOnlyReads(t *testing.T) {

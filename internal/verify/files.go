@@ -68,13 +68,17 @@ func (v *verifier) checkCard() {
 		return
 	}
 	counts, err := card.RowCounts(text)
-	var patterns map[string]map[string][]string
+	var configs []card.Config
 	if err == nil {
-		patterns, err = card.DataFiles(text)
+		configs, err = card.Configs(text)
 	}
 	if err != nil {
 		v.faultf(Card, "%s: %v", dataset.CardFile, err)
 		return
+	}
+	patterns := map[string]map[string][]string{}
+	for _, config := range configs {
+		patterns[config.Name] = config.Patterns
 	}
 	for _, subset := range v.manifest.Subsets {
 		loaded := patterns[subset.Name]

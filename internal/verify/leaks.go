@@ -161,6 +161,18 @@ func (s *scan) checkOverlap(row *dataset.Row, c *rollout.Conversation) {
 	}
 }
 
+// checkQuotes looks for held-out questions in a published file, where a description or an option can put one.
+func (v *verifier) checkQuotes(name, text string) {
+	if v.leaks == nil || v.leaks.engine == nil {
+		return
+	}
+	for _, m := range v.leaks.engine.Check(leakage.Example{Texts: []leakage.Text{{Place: leakage.Prompt, Content: text}}}).Matches {
+		if m.Confidence >= v.leaks.overlap.MinConfidence {
+			v.faultf(Overlap, "%s quotes the question of the %s task %q", name, m.Task.Split, m.Task.Name)
+		}
+	}
+}
+
 // checkFairness works the index files out again.
 func (v *verifier) checkFairness(rows *totals) {
 	if v.findings[Fairness] != nil {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -57,6 +58,7 @@ func (v *verifier) checkText(name string) []byte {
 	for _, secret := range v.credentials.Find(string(text)) {
 		v.faultf(Secrets, "%s holds a secret (%s)", name, secret.Kind)
 	}
+	v.checkQuotes(name, string(text))
 	return text
 }
 
@@ -114,11 +116,13 @@ func (s *scan) checkPrivacy(row *dataset.Row) {
 			report(s.scanner.FindJSON(tool), "tool %d", i)
 		}
 	}
-	labels := append([]string{row.TaskName, row.Run, row.Source}, row.BackingDatasets...)
-	for _, label := range []*string{row.Model, row.ExceptionType} {
-		if label != nil {
-			labels = append(labels, *label)
-		}
+	names := append([]string{row.TaskName}, row.BackingDatasets...)
+	if row.Model != nil {
+		names = append(names, *row.Model)
+	}
+	labels := append([]string{row.Run, row.Source}, names...)
+	if row.ExceptionType != nil {
+		labels = append(labels, *row.ExceptionType)
 	}
 	for _, reward := range row.Rewards {
 		labels = append(labels, reward.Name)
@@ -130,5 +134,8 @@ func (s *scan) checkPrivacy(row *dataset.Row) {
 		if absolute.MatchString(path) {
 			s.rowFaultf(Paths, "its run or source is %q", path)
 		}
+	}
+	if at := slices.IndexFunc(names, absolute.MatchString); at >= 0 {
+		s.pathAsName = cmp.Or(s.pathAsName, names[at])
 	}
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ type totals struct {
 	origins uint64
 	// datasets holds the rows' backing datasets, if the catalogs are at hand.
 	datasets map[string]bool
+	// pathAsName is the first task, backing dataset or model that is named by an absolute path.
+	pathAsName string
 }
 
 // A scan checks a range of one shard's rows, holding one at a time.
@@ -63,6 +66,10 @@ func (v *verifier) checkRows(ctx context.Context) *totals {
 		sum.LongestRow = max(sum.LongestRow, s.LongestRow)
 		sum.origins += s.origins
 		maps.Copy(sum.datasets, s.datasets)
+		sum.pathAsName = cmp.Or(sum.pathAsName, s.pathAsName)
+	}
+	if sum.pathAsName != "" { // No fault, since it may be a path in the agent's sandbox.
+		v.notes = append(v.notes, fmt.Sprintf("rows name a task, backing dataset or model by a path, such as %.200q; a push publishes it", v.scanner.Scrub(sum.pathAsName)))
 	}
 	if !v.manifest.Schema.Counts {
 		v.skip("the build had no tokenize stage", Masks)
@@ -80,7 +87,7 @@ func (v *verifier) checkRows(ctx context.Context) *totals {
 	v.passf(Secrets, "none in the rows, the card or the manifest")
 	v.passf(Paths, "no local absolute path in the card, the manifest or the rows' run and source")
 	v.passf(Holdout, "no row has a held-out task%s", v.againstClause())
-	v.passf(Overlap, "the overlap stage would drop no row")
+	v.passf(Overlap, "the overlap stage would drop no row, and the card and the manifest quote no held-out question")
 	return sum
 }
 

@@ -59,7 +59,7 @@ type Options struct {
 type Report struct {
 	OK     bool     `json:"ok"`
 	Checks []*Check `json:"checks"`
-	// Notes name the catalogs that differ from those of the build.
+	// Notes are what deserves a look and is no fault, such as a catalog that has changed since the build.
 	Notes []string `json:"notes,omitempty"`
 }
 

@@ -54,6 +54,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		{Card, "60 rows", replace(dataset.CardFile, "num_examples: 6", "num_examples: 60")},
 		{Card, "also load data/train-copy-of-00001.parquet", func(f folder) { f.overwrite("data/train-copy-of-00001.parquet", f.read(shard)) }},
 		{Card, "0 times", replace(dataset.CardFile, "- data/train-*", "- other/train-*")},
+		{Card, "0 times", replace(dataset.CardFile, "    data_files:", "    data_dir: other\n    data_files:")},
 		{Card, "0 rows", func(f folder) { f.overwrite(dataset.CardFile, "# Mine\n") }},
 
 		{Messages, "message 0: it is not JSON", row(func(r *dataset.Row) { r.Messages[0] = `{"role":` })},
@@ -101,6 +102,8 @@ func TestEachCheckCanFail(t *testing.T) {
 			f.editManifest(func(m *dataset.Manifest) { m.Leakage.Splits[0].Listed = 11 })
 		}},
 		{Overlap, `eval task "cinema_occupancy"`, row(func(r *dataset.Row) { r.Messages[0] = message("user", "Read screenings.csv. "+question) })},
+		{Overlap, "README.md quotes", func(f folder) { f.overwrite(dataset.CardFile, f.read(dataset.CardFile)+"For example: "+question) }},
+		{Overlap, "manifest.json quotes", manifest(func(m *dataset.Manifest) { m.Checks[0].Summary = question })},
 	} {
 		t.Run(c.failed, func(t *testing.T) {
 			f := copyOf(t, config)
@@ -212,4 +215,10 @@ func TestRealRolloutsRaiseNoFalseAlarm(t *testing.T) {
 	for _, stages := range []string{"[secrets]", "[healthy, secrets, tokenize]"} {
 		copyOf(t, built.Files(t, map[string]string{"sft.yaml": "stages: " + stages}, rollouts)).expect(Failed, "", "")
 	}
+}
+
+func TestModelNamedByItsPathIsNoted(t *testing.T) {
+	f := copyOf(t, built.Example(t))
+	f.editRow(func(r *dataset.Row) { r.Model = new("/srv/jo/teacher") })
+	f.expect(Failed, "", `note: rows name a task, backing dataset or model by a path, such as "/srv/jo/teacher"`)
 }
