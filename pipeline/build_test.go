@@ -47,6 +47,19 @@ func TestAPathThatClimbsFarIsNotPublished(t *testing.T) {
 	}
 }
 
+func TestAModelNamedByItsFolderKeepsOnlyTheLastName(t *testing.T) {
+	for model, want := range map[string]string{
+		"/home/ann/ckpt/qwen/": "qwen", "hosted_vllm//fsx/ann/qwen": "qwen", `C:\ann\qwen`: "qwen",
+		"openai/Qwen/Qwen3-8B": "openai/Qwen/Qwen3-8B", "gpt-5": "gpt-5",
+	} {
+		line := strings.Replace(corpustest.Rollout{Task: "a", Reward: 1}.Line(), `"response": {`, fmt.Sprintf(`"response": {"model": %q, `, model), 1)
+		config := parse(t, corpustest.Folder(t, map[string]string{"a.jsonl": line}), "rollouts: a.jsonl\nstages: []")
+		if got := *corpustest.Rows(t, build(t, config, pipeline.Options{}).Dir)[0].Model; got != want {
+			t.Errorf("%s became %s, want %s", model, got, want)
+		}
+	}
+}
+
 func TestRebuildInsideTheInputFolderGivesTheSameBytes(t *testing.T) {
 	config := parse(t, corpustest.Folder(t, corpus(6)), "rollouts: .\nstages: [solved]")
 	first := corpustest.Hashes(t, build(t, config, pipeline.Options{}).Dir)

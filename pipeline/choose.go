@@ -171,7 +171,7 @@ func (b *Build) reportUnreadable(t *tally) error {
 // reportIdleInputs keeps a mistyped entry from going unnoticed beside others that work.
 func (b *Build) reportIdleInputs(t *tally) error {
 	for i, input := range b.config.Rollouts {
-		if t.yielded[i] > 0 {
+		if t.yielded[i] > 0 || slices.Contains(b.plan.Listing.Joined, i) {
 			continue
 		}
 		err := fmt.Errorf("%s gave no rollouts: its files are of no known format, belong to an earlier entry, or lie in an output folder", term.Path(input.Path))

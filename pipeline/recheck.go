@@ -5,30 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
-	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 )
 
 func (b *Build) checkInputsUnchanged(ctx context.Context) error {
 	const wayOut = "changed during the build; the output folder is as it was, so run again once the inputs are at rest"
 	for _, unit := range b.plan.Listing.Units {
-		var stamps []load.Stamp
-		for _, piece := range unit.Pieces {
-			stamps = append(append(stamps, load.Stamp{Path: piece.Path, Size: piece.Size, ModTime: piece.ModTime}), piece.Side...)
-		}
-		if unit.Rewards != nil {
-			stamps = append(stamps, *unit.Rewards)
-		}
-		for _, stamp := range stamps {
-			// A size of zero or less is an empty file or a broken link, which the ledger already accounts for.
-			if info, err := os.Stat(stamp.Path); (err != nil && stamp.Size > 0) || (err == nil && (info.Size() != stamp.Size || info.ModTime().UnixNano() != stamp.ModTime)) {
-				return fmt.Errorf("%s %s", stamp.Path, wayOut)
-			}
-		}
-		if err := ctx.Err(); err != nil {
+		if err := errors.Join(ctx.Err(), unit.CheckUnchanged()); err != nil {
 			return err
 		}
 	}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -61,6 +63,22 @@ func TestChangeRedoesExactlyWhatItAffects(t *testing.T) {
 		if diff := cmp.Diff(corpustest.Hashes(t, fresh.Dir), corpustest.Hashes(t, resumed.Dir)); diff != "" {
 			t.Errorf("after %s:\n%s", step.change, diff)
 		}
+	}
+}
+
+func TestARewriteThatKeepsSizeAndTimeIsNoticed(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows keeps no time of the last change")
+	}
+	dir := t.TempDir()
+	for _, task := range []string{"old", "new"} {
+		corpustest.Write(t, dir, map[string]string{"a.jsonl": corpustest.Rollout{Task: task, Reward: 1}.Line()})
+		must(t, os.Chtimes(filepath.Join(dir, "a.jsonl"), time.Time{}, time.Unix(1e9, 0)))
+		result := build(t, parse(t, dir, "rollouts: a.jsonl\nstages: []\noutput: {keep_work: true}"), pipeline.Options{})
+		if got := corpustest.Rows(t, result.Dir)[0].TaskName; got != task {
+			t.Errorf("the row is of task %s, want %s", got, task)
+		}
+		time.Sleep(20 * time.Millisecond) // The kernel's clock for files ticks coarsely.
 	}
 }
 

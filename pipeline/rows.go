@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -53,7 +54,7 @@ func (m *rowMaker) make(r *rollout.Rollout, c *rollout.Conversation, schema data
 		Messages: m.messages(c), Tools: c.Tools, Trained: make([]bool, len(c.Messages)),
 		TaskName: r.TaskName, Turns: int64(c.Turns()), BackingDatasets: r.BackingDatasets,
 		Run: strings.ToValidUTF8(r.Run, "\ufffd"), Source: strings.ToValidUTF8(r.Source, "\ufffd"), Conversation: int32(c.Index),
-		Model: nullIfEmpty(r.Model), ExceptionType: nullIfEmpty(r.Attempt.ExceptionType),
+		Model: nullIfEmpty(withoutLocalPath(r.Model)), ExceptionType: nullIfEmpty(r.Attempt.ExceptionType),
 	}
 	for i, message := range c.Messages {
 		row.Trained[i] = message.Trained
@@ -139,3 +140,8 @@ func nullIfEmpty(s string) *string {
 	}
 	return &s
 }
+
+// A server such as vLLM names a model by the folder that it loaded, perhaps after a provider's prefix.
+var localModel = regexp.MustCompile(`^(?:[\w-]+/)?(?:/|~/|[A-Za-z]:[/\\]).*?([^/\\]+)[/\\]*$`)
+
+func withoutLocalPath(model string) string { return localModel.ReplaceAllString(model, "$1") }

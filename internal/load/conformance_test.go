@@ -194,7 +194,7 @@ func fuzzFile(f *testing.F, name string, seeds ...string) {
 	}
 	reader := NewReader([]Input{{Fields: Fields{BackingDataset: "metadata.repo"}}}, Formats())
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := reader.begin(t.Context(), 0, Piece{Path: filepath.Join("no-such-folder", name), Run: "run", Source: name, Named: true})
+		p, err := reader.begin(t.Context(), 0, Piece{Stamp: Stamp{Path: filepath.Join("no-such-folder", name)}, Run: "run", Source: name, Named: true})
 		must(t, err)
 		p.yield = func(r *rollout.Rollout, unreadable error) error {
 			l := decodeNow(r, unreadable)

@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +20,8 @@ type Listing struct {
 	// Skipped are the files passed over for their names. PieceResult names those
 	// passed over for their content.
 	Skipped []Skipped `json:"skipped,omitempty"`
+	// Joined are the inputs that have files which are read beside another input's rollouts.
+	Joined []int `json:"joined,omitempty"`
 }
 
 // Skipped is a file or folder that holds no rollouts. Path is absolute.
@@ -50,14 +51,12 @@ func (u Unit) Bytes() int64 {
 
 // A Piece is a file, or the lines of a large JSONL file that start in a range of its bytes.
 type Piece struct {
-	Path string `json:"path"`
+	Stamp
 	// Run names the job and Source the file within it. Neither is an absolute path.
-	Run     string `json:"run"`
-	Source  string `json:"source"`
-	Size    int64  `json:"size"`
-	ModTime int64  `json:"mod_time"`
-	Offset  int64  `json:"offset,omitempty"`
-	Length  int64  `json:"length"`
+	Run    string `json:"run"`
+	Source string `json:"source"`
+	Offset int64  `json:"offset,omitempty"`
+	Length int64  `json:"length"`
 	// Format is set when it was known before reading.
 	Format string `json:"format,omitempty"`
 	// Named is true for a file that an input names itself, which is never a stray.
@@ -65,25 +64,6 @@ type Piece struct {
 	// Attempts is true for a file that is read for WithAttempts.
 	Attempts bool    `json:"attempts,omitempty"`
 	Side     []Stamp `json:"side,omitempty"`
-}
-
-// A Stamp identifies one version of a file.
-type Stamp struct {
-	Path    string `json:"path"`
-	Size    int64  `json:"size"`
-	ModTime int64  `json:"mod_time"`
-}
-
-func stampOf(path string, info fs.FileInfo) Stamp {
-	return Stamp{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano()}
-}
-
-// check takes the results of a Stat of the file.
-func (s Stamp) check(info fs.FileInfo, err error) error {
-	if err != nil || stampOf(s.Path, info) != s {
-		return fmt.Errorf("%s changed during the build; run again once nothing is writing to it", s.Path)
-	}
-	return nil
 }
 
 // sizes are the bounds of units, in bytes of input.
@@ -123,6 +103,9 @@ func list(ctx context.Context, inputs []Input, formats []Format, size sizes) (*L
 			found = append(found, attempts...)
 		}
 		all = append(all, found...)
+		if slices.ContainsFunc(found, func(c *candidate) bool { return c.arena }) {
+			listing.Joined = append(listing.Joined, i)
+		}
 		for _, c := range found {
 			if c.Skip != "" || c.stamp.Path == "" {
 				listing.Skipped = append(listing.Skipped, Skipped{Path: c.Path, Reason: c.Skip})
@@ -163,8 +146,8 @@ func (c *candidate) piece(run string, stamps map[string]*Stamp) Piece {
 		source = c.Path[len(c.Run)+1:]
 	}
 	p := Piece{
-		Path: c.Path, Run: run, Source: strings.ToValidUTF8(filepath.ToSlash(source), "\ufffd"),
-		Size: c.stamp.Size, ModTime: c.stamp.ModTime, Length: c.stamp.Size, Format: c.Format, Named: c.named, Attempts: c.attempts,
+		Stamp: c.stamp, Run: run, Source: strings.ToValidUTF8(filepath.ToSlash(source), "\ufffd"),
+		Length: c.stamp.Size, Format: c.Format, Named: c.named, Attempts: c.attempts,
 	}
 	for _, path := range c.Side {
 		stamp, known := stamps[path]

@@ -32,7 +32,7 @@ var errTooLarge = errors.New("the record is larger than the limit of 1 GiB")
 
 // read gets the piece's text, by the cheapest way that its encoding allows.
 func (p *pass) read() error {
-	stamp := Stamp{Path: p.piece.Path, Size: p.piece.Size, ModTime: p.piece.ModTime}
+	stamp := p.piece.Stamp
 	f, err := os.Open(stamp.Path)
 	if errors.Is(err, os.ErrNotExist) {
 		return stamp.check(nil, err)
