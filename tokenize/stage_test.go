@@ -115,6 +115,13 @@ func TestATemplateOnTheHub(t *testing.T) {
 	refusedAtStart(t, tiny(t, "hf://datasets/org/templates/absent.jinja"), "absent.jinja")
 }
 
+func TestAModelThatIsNotOnTheHub(t *testing.T) {
+	hubtest.New(t).Setenv(t)
+	o := tiny(t, "")
+	o.Tokenizer = "org/absent"
+	refusedAtStart(t, o, "tokenizer: org/absent: ")
+}
+
 func TestOnlyTheLastConversation(t *testing.T) {
 	subagent := chat(user("x"), reply("y"))
 	subagent.Subagent = true
