@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/bytask"
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
@@ -67,7 +68,8 @@ func Healthy() pipeline.StageSpec {
 
 type healthy struct {
 	healthyOptions
-	goldFails map[string]bool
+	// goldFails is nil without a census.
+	goldFails *bytask.Index[bool]
 }
 
 func newHealthy(ctx context.Context, env *pipeline.Env, o healthyOptions) (pipeline.Stage, error) {
@@ -85,7 +87,7 @@ func newHealthy(ctx context.Context, env *pipeline.Env, o healthyOptions) (pipel
 }
 
 // readGoldCensus returns the tasks whose own fix was not seen to pass.
-func readGoldCensus(file string) (map[string]bool, error) {
+func readGoldCensus(file string) (*bytask.Index[bool], error) {
 	data, err := textfile.ReadFile(file, textfile.MaxRecord)
 	if err != nil {
 		return nil, err
@@ -105,16 +107,17 @@ func readGoldCensus(file string) (map[string]bool, error) {
 	if len(fails) == 0 {
 		return nil, errors.New(`lists no tasks; expected an object such as {"id": {"resolved": true}}`)
 	}
-	return fails, nil
+	return bytask.New(fails)
 }
 
 func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
 	if drop := h.verdict(r.Faults); drop != nil {
 		return drop
 	}
-	bareName := r.TaskName[strings.LastIndex(r.TaskName, ":")+1:]
-	if (h.goldFails[r.TaskName] || h.goldFails[bareName]) && !slices.Contains(h.Allow, rollout.EnvExcluded) {
-		return pipeline.Dropf(rollout.EnvExcluded, "the task's gold patch fails in the census")
+	if h.goldFails != nil && !slices.Contains(h.Allow, rollout.EnvExcluded) {
+		if fails, _ := h.goldFails.Find(r.TaskName); fails {
+			return pipeline.Dropf(rollout.EnvExcluded, "the task's gold patch fails in the census")
+		}
 	}
 	conversations, err := r.Conversations()
 	if err != nil {

@@ -142,7 +142,7 @@ func TestHealthyGoldCensus(t *testing.T) {
 		}
 	}
 	write(`{"good": {"resolved": true}, "bad": {"resolved": false, "error_kind": null}, "crashed": {"resolved": "ERR"}}`)
-	for name, want := range map[string]string{"good": "", "unlisted": "", "bad": rollout.EnvExcluded, "swe::bad": rollout.EnvExcluded, "crashed": rollout.EnvExcluded} {
+	for name, want := range map[string]string{"good": "", "unlisted": "", "bad": rollout.EnvExcluded, "swe::bad": rollout.EnvExcluded, "org/bad": rollout.EnvExcluded, "crashed": rollout.EnvExcluded} {
 		if got := healthyVerdict(t, healthyOptions{GoldCensus: census}, &rollout.Rollout{TaskName: name}, sketch("u a")); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}

@@ -113,6 +113,8 @@ func (f *statsFlags) check(args []string) error {
 		return errors.New("--only and --all-tasks pick tasks from a catalog; name it with --tasks")
 	case f.train.Path == "" && r.Aliases != "":
 		return errors.New("--aliases decides which datasets count as seen; name the training set with --train")
+	case r.Compare && f.input.Rewards != "":
+		return errors.New("--rewards would give both runs the same verdicts; use a config, in which each entry of rollouts has its own")
 	case f.input.GroupSize < 0 || f.input.GroupSize > stats.MaxGroupSize:
 		return fmt.Errorf("--group-size must be from 1 to %d", stats.MaxGroupSize)
 	case r.Workers < 0:

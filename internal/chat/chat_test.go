@@ -12,9 +12,12 @@ import (
 // describe gives the messages, then any repairs and faults.
 func describe(t *testing.T, messages string) string {
 	t.Helper()
-	drafts, err := DecodeAll(nil, jsonval.Value("["+messages+"]"))
-	if err != nil {
-		return err.Error()
+	var drafts []Draft
+	for message := range jsonval.Value("[" + messages + "]").Elements() {
+		var err error
+		if drafts, err = Decode(drafts, message.Object()); err != nil {
+			return err.Error()
+		}
 	}
 	var r rollout.Rollout
 	c := Assemble(&r, drafts, nil)
@@ -51,8 +54,9 @@ func TestMessages(t *testing.T) {
 		{`{"role":"tool","content":[{"type":"file","name":"a"}]},{"role":"tool","content":[]}`, `tool:[{"type":"file","name":"a"}] | tool:[]`},
 		{`{"role":"user","content":[{"type":"image_url"},{"type":"text","text":"a"}]}`, "user:a | message 0 holds an image"},
 		{`{"role":"user","content":[{"type":"text","text":"a"},{"type":"smell"}]}`, `user:a | message 0 holds a part of type "smell"`},
-		{`{"role":"critic"}`, `message 0: a message has the unknown role "critic"`},
+		{`{"role":"critic"}`, `a message has the unknown role "critic"`},
 		{reply(`"content":"a","weight":0`) + "," + reply(`"content":"b","weight":1`), "assistant:a context | assistant:b"},
+		{reply(`"content":[{"text":"a"},{"toolUse":{}}]`), `assistant:[{"text":"a"},{"toolUse":{}}] | message 0 holds parts of no known type`},
 		{reply(`"content":null,"refusal":"No."`), "assistant:No."},
 
 		// Pitfall 12: reasoning keys. Pitfall 8: inline reasoning. Pitfall 13: a think tag in an answer.

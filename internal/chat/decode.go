@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rollsift/rollsift/internal/jsonval"
-	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -69,21 +68,6 @@ func Decode(drafts []Draft, message jsonval.Object) ([]Draft, error) {
 		d.AddContent(content)
 	}
 	return append(drafts, d), nil
-}
-
-// DecodeAll appends a list of messages to drafts, as Decode does each.
-func DecodeAll(drafts []Draft, messages jsonval.Value) ([]Draft, error) {
-	if !messages.IsNull() && messages.Kind() != pyjson.Array {
-		return drafts, errors.New("the messages are not a list")
-	}
-	s := pyjson.NewScanner(string(messages))
-	for i := range s.Elements() {
-		var err error
-		if drafts, err = Decode(drafts, jsonval.ScanObject(s)); err != nil {
-			return drafts, fmt.Errorf("message %d: %w", i, err)
-		}
-	}
-	return drafts, nil
 }
 
 func isResult(part jsonval.Object) bool { return part.Get("type").Is("tool_result") }

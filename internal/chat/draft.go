@@ -52,6 +52,9 @@ func (d *Draft) AddContent(v jsonval.Value) {
 	if parts == nil && !v.Empty() || v.Kind() == pyjson.Object || (parts == nil && d.Role == rollout.Tool) {
 		d.Content = join(d.Content, d.Text(v))
 	}
+	if parts == nil && d.Role == rollout.Assistant && v.Kind() == pyjson.Array && v.Path("0").Kind() == pyjson.Object {
+		d.Unsupported = "parts of no known type" // their JSON is an API's, and not what the model wrote
+	}
 	for _, part := range parts {
 		d.addPart(part)
 	}

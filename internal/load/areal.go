@@ -11,7 +11,6 @@ import (
 
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/pipeline/rollout"
-	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const (
@@ -144,7 +143,6 @@ func parseAreal(f *File, rec *Record) (*rollout.Rollout, error) {
 	result := results.of(last)
 	r := result.rollout()
 	r.TaskName, r.Attempt.Group = cmp.Or(result.task, group.task), group.id
-	addBackingDataset(r, tasks.Repository(r.TaskName))
 	r.Evaluation = isArealEvaluation(f.Path)
 	r.Attempt.TaskType = arealFact(last, "arena_task_type")
 	if !result.joined && arealFact(last, "arena_task_id") != "" {

@@ -11,15 +11,14 @@ import (
 
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/pipeline/rollout"
-	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const arenaHarnessFailed = "HARNESS_FAILED"
 
-// arenaCodes is the bounded set of outcome codes. Any other is reported as OTHER.
-var arenaCodes = []string{
+// OutcomeCodes is the bounded set by which an AReaL episode's harness failure is reported.
+var OutcomeCodes = []string{
 	"AGENT_MAX_TURNS_EXCEEDED", "AGENT_RUN_TIMEOUT", "AUTONOMOUS_INCOMPLETE_NO_SHIP",
-	"GAMEAGENT_RUN_FAILED", "LLM_RESPONSE_FAILED", "LLM_RESPONSE_TIMEOUT",
+	"GAMEAGENT_RUN_FAILED", "LLM_RESPONSE_FAILED", "LLM_RESPONSE_TIMEOUT", "OTHER",
 }
 
 var arenaCodeInError = regexp.MustCompile(`GAMEAGENT_OUTCOME_CODE=(\w*)`)
@@ -83,7 +82,7 @@ func (a arenaResult) boundedCode() string {
 	switch {
 	case a.status != arenaHarnessFailed:
 		return ""
-	case slices.Contains(arenaCodes, a.code):
+	case slices.Contains(OutcomeCodes, a.code):
 		return a.code
 	default:
 		return "OTHER"
@@ -160,7 +159,6 @@ func parseArenaResult(f *File, rec *Record) (*rollout.Rollout, error) {
 	}
 	r := result.rollout()
 	r.TaskName, r.Attempt.Group = result.task, sessionCounter(result.session)
-	addBackingDataset(r, tasks.Repository(r.TaskName))
 	if group, found := dumped.siblings[[2]string{result.task, r.Attempt.Group}]; found {
 		r.Attempt.Group, r.Evaluation = group.id, group.evaluation
 	}

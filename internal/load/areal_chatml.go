@@ -179,5 +179,5 @@ func chatMLUnfinished(completion string) bool {
 	body, _, closed := strings.Cut(completion, chatMLEnd)
 	var c chatML
 	c.addReply(body, true)
-	return !(closed || strings.HasSuffix(body, chatMLEOS)) || leavesWorkOpen(c.drafts[0].ToolCalls)
+	return (!closed && !strings.HasSuffix(body, chatMLEOS)) || leavesWorkOpen(c.drafts[0].ToolCalls)
 }

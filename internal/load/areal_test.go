@@ -3,6 +3,7 @@ package load
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,9 +49,7 @@ func arealRow(sample int, more fields, spans ...string) fields {
 		}
 		segments[0]["role"], row["segments"] = "prompt", segments
 	}
-	for key, value := range more {
-		row[key] = value
-	}
+	maps.Copy(row, more)
 	return row
 }
 
@@ -63,9 +62,7 @@ func arenaLine(id, session, status string, score any, more fields) fields {
 		"data_id": "ann__lib-3", "stream_id": "s1", "arena_stream_name": "swe", "task_id": id, "arena_task_id": id,
 		"session_id": session, "status": status, "arena_score": score, "training_score": score, "artifacts_uri": "file:///HIDDEN",
 	}
-	for key, value := range more {
-		line[key] = value
-	}
+	maps.Copy(line, more)
 	return line
 }
 

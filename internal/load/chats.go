@@ -12,7 +12,6 @@ import (
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
 	"github.com/rollsift/rollsift/pipeline/rollout"
-	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const (
@@ -120,16 +119,6 @@ func chatFacts(f *File, rec *Record) *rollout.Rollout {
 	return r
 }
 
-// finishChat defers the decoding, and names the task if nothing else has.
-func finishChat(f *File, rec *Record, r *rollout.Rollout, decode func() ([]*rollout.Conversation, error)) (*rollout.Rollout, error) {
-	if path := f.Input.Fields.TaskName; path != "" {
-		r.TaskName = cmp.Or(rec.Text(path), r.TaskName)
-	}
-	addBackingDataset(r, tasks.Repository(r.TaskName))
-	decodeLater(r, decode)
-	return r, nameByPrompt(r)
-}
-
 func parseChat(f *File, rec *Record) (*rollout.Rollout, error) {
 	messages := chatMessages(rec)
 	if messages == "" && !rec.Has("prompt", "completion") {
@@ -151,7 +140,7 @@ func parseChat(f *File, rec *Record) (*rollout.Rollout, error) {
 	if hitTokenCap(rec.object) {
 		noteCut(r, "the last reply hit the token cap")
 	}
-	return finishChat(f, rec, r, func() ([]*rollout.Conversation, error) {
+	decodeLater(r, func() ([]*rollout.Conversation, error) {
 		t := &transcript{r: r}
 		if system := rec.object.Get("system"); !system.Empty() {
 			t.drafts = append(t.drafts, draftOf(rollout.System, system))
@@ -162,8 +151,10 @@ func parseChat(f *File, rec *Record) (*rollout.Rollout, error) {
 		} else {
 			err = t.addExchange(rec.object)
 		}
+		t.markMedia(rec.object)
 		return t.conversations(f, rec.object.First("tools", "functions", "tool_definitions"), err)
 	})
+	return r, nil
 }
 
 // archivedReason keeps a reason that no stage declares out of the ledger.
@@ -252,6 +243,20 @@ func (t *transcript) addExchange(record jsonval.Object) error {
 		}
 	}
 	return nil
+}
+
+// markMedia finds the placeholders, such as <image>, of media that the record keeps beside its messages.
+func (t *transcript) markMedia(record jsonval.Object) {
+	for _, kind := range []string{"image", "video", "audio"} {
+		if record.First(kind, kind+"s") == "" {
+			continue
+		}
+		for i := range t.drafts {
+			if d := &t.drafts[i]; strings.Contains(d.Content, "<"+kind+">") {
+				d.Unsupported = "the placeholder <" + kind + ">"
+			}
+		}
+	}
 }
 
 // conversations ends the transcript, unless adding to it had failed with err.

@@ -81,6 +81,9 @@ func TestChatMessages(t *testing.T) {
 		`{"messages": [{"role": "narrator", "content": "Q"}]}`:              `message 0: a message has the unknown role "narrator"`,
 		`{"conversations": [` + q + `, ` + a + `]}`:                         "u:Q | *a:A",
 
+		`{"image": "1.jpg", "conversations": [{"from": "human", "value": "<image>Q"}]}`: "u:<image>Qunsupported_content",
+		`{"image": "python:3", "messages": [` + q + `]}`:                                "u:Q",
+
 		`{"conversations": [{"from": "gpt", "value": "A", "weight": 0}, {"from": "observation", "value": "O"}]}`: "a:A | u:O",
 		`{"conversations": [{"from": "gpt", "value": "A"}, {"from": "function_call", "value": "[` + call + `, ` + call + `]"}, ` +
 			`{"from": "observation", "value": "[\"x\", {\"y\": 1}]"}]}`: `*a:A(f{})(f{}) | t:x | t:{"y":1}`,
@@ -106,6 +109,15 @@ func TestChatFacts(t *testing.T) {
 	} {
 		l := loadOne(t, "a.jsonl", `{`+facts+`, "messages": [`+openAIMessages+`]}`)
 		same(t, facts, fmt.Sprint(l.TaskName, " ", l.BackingDatasets, " ", l.reward(), " ", l.Rewards), want)
+	}
+}
+
+func TestChatDataKeepsKeysOfTheFormatThatItCameFrom(t *testing.T) {
+	for _, keys := range []string{`"turns": 2`, `"reward_key": "correctness"`, `"_ng_task_index": 3`} {
+		for _, name := range []string{"a.json", "a.jsonl"} {
+			l := loadOne(t, name, `{"task_name": "t", `+keys+`, "messages": [`+openAIMessages+`]}`)
+			same(t, keys, append(l.outline(), l.Format), []string{chatOutline, openAIName})
+		}
 	}
 }
 

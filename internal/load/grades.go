@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/bytask"
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/table"
@@ -15,8 +16,8 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
-// grades are the rewards that a separate file gives, by task name.
-type grades map[string]*float64
+// grades are the rewards that a separate file gives.
+type grades struct{ *bytask.Index[*float64] }
 
 var (
 	gradeNameColumns   = []string{"task_name", "instance_id", "task_id", "task", "name", "id", table.KeyColumn}
@@ -24,16 +25,31 @@ var (
 )
 
 // apply leaves a task that the table does not list ungraded.
-func (g grades) apply(r *rollout.Rollout) {
-	if g != nil {
-		r.Reward, r.Rewards = nil, nil
-		if score := g[r.TaskName]; score != nil {
-			r.Reward = new(*score)
-		}
+func (g *grades) apply(r *rollout.Rollout) {
+	if g == nil {
+		return
+	}
+	r.Reward, r.Rewards = nil, nil
+	if score, listed := g.Find(r.TaskName); !listed {
+		r.Warn("not_in_rewards")
+	} else if score != nil {
+		r.Reward = new(*score)
 	}
 }
 
-func readGrades(path string) (grades, error) {
+func readGrades(path string) (*grades, error) {
+	found, err := readScores(path)
+	if err != nil {
+		return nil, err
+	}
+	index, err := bytask.New(found)
+	return &grades{index}, err
+}
+
+// scores are by task name.
+type scores = map[string]*float64
+
+func readScores(path string) (scores, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("rewards: %w", err)
 	} else if info.IsDir() {
@@ -60,8 +76,8 @@ func readGrades(path string) (grades, error) {
 
 // reportGrades reads a SWE-bench report, or an object that maps names to scores.
 // It returns nil for anything else.
-func reportGrades(report jsonval.Object) grades {
-	g := grades{}
+func reportGrades(report jsonval.Object) scores {
+	g := scores{}
 	isList := func(key string) bool { return report.Get(key).Kind() == pyjson.Array }
 	if isList("resolved_ids") || isList("resolved") {
 		// A task whose evaluation crashed is in none of these lists, and stays ungraded.
@@ -87,8 +103,8 @@ func reportGrades(report jsonval.Object) grades {
 	return g
 }
 
-func tableGrades(path string) (grades, error) {
-	g, graded := grades{}, false
+func tableGrades(path string) (scores, error) {
+	g, graded := scores{}, false
 	for row, err := range table.Read(path, table.Options{Keys: gradeNameColumns, Columns: slices.Concat(gradeNameColumns, gradeRewardColumns)}) {
 		if err != nil {
 			return nil, err

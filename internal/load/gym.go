@@ -9,7 +9,6 @@ import (
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline/rollout"
-	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const gymName = "nemo-gym"
@@ -19,7 +18,7 @@ func gymFormat() Format {
 		Name:    gymName,
 		Summary: "NeMo Gym rollouts: JSONL with a Responses API request, its response and a reward.",
 		Detect: func(_ *File, rec *Record) bool {
-			return rec.Has("responses_create_params") || rec.Has("_ng_task_index") ||
+			return rec.Has("responses_create_params") || (rec.Has("_ng_task_index") && !rec.Has("messages")) ||
 				rec.object.Get("response", "output").Kind() == pyjson.Array
 		},
 		Parse:  parseGym,
@@ -27,13 +26,16 @@ func gymFormat() Format {
 	}
 }
 
-// gymScoresFormat takes the files in which an environment saved its scores and no
-// conversation. A reward is all that marks them, so it is tried last.
+// gymScoresFormat takes the files in which an environment saved a reward and a reply of its own
+// shape, such as policy_response. A reward alone marks nothing: training logs have one too.
 func gymScoresFormat() Format {
 	format := gymFormat()
 	format.survey = nil
 	format.Detect = func(f *File, rec *Record) bool {
-		return f.lines && rec.object.Get("reward").Kind() == pyjson.Number && !slices.ContainsFunc(rolloutKeys, rec.object.Has)
+		return f.lines && rec.object.Get("reward").Kind() == pyjson.Number && !slices.ContainsFunc(rolloutKeys, rec.object.Has) &&
+			slices.ContainsFunc(rec.object, func(m jsonval.Member) bool {
+				return strings.HasSuffix(m.Key, "_response") && m.Value.Kind() == pyjson.String
+			})
 	}
 	return format
 }
@@ -117,7 +119,7 @@ func (g *gymRecord) identify(f *File, rec *Record) *rollout.Rollout {
 	} else if strings.Trim(r.TaskName, "0123456789") == "" { // every environment has a task 1
 		r.TaskName = cmp.Or(r.Attempt.Environment, f.Run) + "::" + r.TaskName
 	}
-	addBackingDataset(r, cmp.Or(g.instance.Get("repo").Text(), tasks.Repository(r.TaskName)))
+	addBackingDataset(r, g.instance.Get("repo").Text())
 	return r
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/rollsift/rollsift/internal/chat"
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/pipeline/rollout"
-	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const harborName = "harbor"
@@ -86,7 +85,7 @@ func parseHarbor(f *File, rec *Record) (*rollout.Rollout, error) {
 	}
 	r := t.facts()
 	decodeLater(r, func() ([]*rollout.Conversation, error) { return t.conversations(r, f.cache()) })
-	return r, nameByPrompt(r)
+	return r, nil
 }
 
 func (t *trial) facts() *rollout.Rollout {
@@ -111,7 +110,6 @@ func (t *trial) facts() *rollout.Rollout {
 			addFault(r, rollout.InfraError, "the trial did not finish: it has no result.json")
 		}
 	}
-	addBackingDataset(r, tasks.Repository(r.TaskName))
 	r.Reward, r.Rewards = rewards.Get("reward").Score(), namedRewards(rewards)
 
 	exception := t.result.Get("exception_info", "exception_type").Text()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/jsonval"
+	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -43,7 +44,7 @@ func WithAttempts(in Input) Input {
 	return in
 }
 
-// Fields are gjson paths into a record. Each replaces what the format would have read.
+// Fields are gjson paths into a record. A name or a reward replaces the format's; backing datasets add to them.
 type Fields struct {
 	TaskName       string `yaml:"task_name,omitempty" doc:"Path of the task's name."`
 	Reward         string `yaml:"reward,omitempty" doc:"Path of the reward: a number or a boolean."`
@@ -60,10 +61,15 @@ func (in *Input) apply(r *rollout.Rollout, rec *Record) {
 		}
 	}
 	if path := in.Fields.Reward; path != "" {
-		r.Reward, r.Rewards = rec.Score(path), nil
+		if r.Reward, r.Rewards = rec.Score(path), nil; rec.path(path) == "" {
+			r.Warn("no_reward_field")
+		}
 	}
 	if path := in.Fields.BackingDataset; path != "" {
 		value := rec.path(path).Unwrap()
+		if value.Empty() || value.Kind() == pyjson.Object {
+			r.Warn("no_backing_dataset_field")
+		}
 		addBackingDataset(r, value.Text())
 		for item := range value.Elements() {
 			addBackingDataset(r, item.Text())

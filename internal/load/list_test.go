@@ -53,6 +53,7 @@ func TestStrays(t *testing.T) {
 	dir := writeTree(t, map[string]string{
 		"a.json": task("a"), "README.md": "# A run", ".DS_Store": "\x00", "._a.json": "\x00", "job.log": "{", ".git/x.json": task("hidden"),
 		"config.json": `{"model":"m"}`, "events.jsonl": `{"event":"start"}`, "none.jsonl": "",
+		"metrics.jsonl":     `{"step":1,"reward":0.4,"mean_response":310}`,
 		"old/manifest.json": `{"format_version":1,"tool":"rollsift"}`, "old/ledger.jsonl": `{"reward":1}`, "work/x.json": task("spill"),
 		"killed.json": "", "odd.json": `{"conversation":"hello"}`, "packed.jsonl.xz": "\xfd7zXZ\x00", "text.jsonl": "one\ntwo\n",
 	})
@@ -69,7 +70,7 @@ func TestStrays(t *testing.T) {
 			skipped = append(skipped, got.listing.Units[0].Pieces[i].Source)
 		}
 	}
-	same(t, "skipped", skipped, []string{".DS_Store", "._a.json", ".git", "README.md", "job.log", "old", "config.json", "events.jsonl", "none.jsonl"})
+	same(t, "skipped", skipped, []string{".DS_Store", "._a.json", ".git", "README.md", "job.log", "old", "config.json", "events.jsonl", "metrics.jsonl", "none.jsonl"})
 
 	named := loadInputs(t, Input{Path: filepath.Join(dir, "config.json")}, Input{Path: filepath.Join(dir, "job.log")})
 	same(t, "files named outright", named.places(), []string{"run config.json#0 !", "run job.log#0 !"})
@@ -148,4 +149,16 @@ func BenchmarkList(b *testing.B) {
 		_, err := List(b.Context(), inputs, Formats())
 		must(b, err)
 	}
+}
+
+func TestEqualFilesInTheHubsCacheAreTwoRollouts(t *testing.T) {
+	repo := filepath.Join(writeTree(t, map[string]string{"datasets--ann--runs/blobs/3fa9": task("a")}), "datasets--ann--runs")
+	for _, name := range []string{"new/first", "new/second", "old/first"} {
+		dir := filepath.Join(repo, "snapshots", name)
+		must(t, os.MkdirAll(dir, 0o755))
+		if err := os.Symlink("../../../blobs/3fa9", filepath.Join(dir, "result_0.json")); err != nil {
+			t.Skip(err)
+		}
+	}
+	same(t, "two runs, and an older snapshot of one", loadInputs(t, Input{Path: repo}).places(), []string{"first result_0.json#0 a", "second result_0.json#0 a"})
 }

@@ -17,10 +17,7 @@ func openEnvFormat() Format {
 	return Format{
 		Name:    "openenv",
 		Summary: "Results of `openenv harbor rollout`: JSON with every model call of a rollout.",
-		Detect: func(_ *File, rec *Record) bool {
-			return slices.ContainsFunc(rec.object, func(m jsonval.Member) bool { return isOpenEnvKey(m.Key) }) && rec.Has("task_name") ||
-				rec.Has("turns", "task_name") || hasRequest(rec.object.Get("turns"))
-		},
+		Detect:  func(_ *File, rec *Record) bool { return isOpenEnvResult(rec.object) },
 		Parse: func(f *File, rec *Record) (*rollout.Rollout, error) {
 			scanner := &f.reader.openEnv
 			scanner.reset()
@@ -29,6 +26,13 @@ func openEnvFormat() Format {
 		survey:   surveyOpenEnv,
 		document: readOpenEnvDocument,
 	}
+}
+
+// isOpenEnvResult is false for chat data that was derived from results and kept some of their keys.
+func isOpenEnvResult(o jsonval.Object) bool {
+	turns := o.Get("turns")
+	marked := turns.Kind() == pyjson.Array || slices.ContainsFunc(o, func(m jsonval.Member) bool { return isOpenEnvKey(m.Key) })
+	return (marked && o.Has("task_name") && !o.Has("messages")) || hasRequest(turns)
 }
 
 // isOpenEnvKey reports whether only this format has the key.
@@ -77,6 +81,9 @@ func readOpenEnvDocument(f *File, text string, emit emitter) (bool, error) {
 	}
 	if err := s.End(); err != nil {
 		return true, emit(&Record{}, nil, notJSON(err))
+	}
+	if len(results) > 0 && results[0].members.Has("messages") {
+		return false, nil
 	}
 	for i, result := range results {
 		var r *rollout.Rollout
@@ -130,5 +137,5 @@ func (result *openEnvResult) rollout(f *File) (*rollout.Rollout, error) {
 		}
 	}
 	decodeLater(r, func() ([]*rollout.Conversation, error) { return result.stitch(r, f.cache()) })
-	return r, nameByPrompt(r)
+	return r, nil
 }

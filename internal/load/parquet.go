@@ -9,6 +9,9 @@ import (
 	"github.com/rollsift/rollsift/internal/table"
 )
 
+// freeFormKeys hold the objects that go into a row as they are: arguments and tool definitions.
+var freeFormKeys = []string{"arguments", "input", "args", "parameters", "tools", "functions", "tool_defs", "tool_definitions"}
+
 // table reads a Parquet file, each row as a record. The format's footer comes
 // last, so a file that was cut short yields no rows at all.
 func (p *pass) table() error {
@@ -18,7 +21,7 @@ func (p *pass) table() error {
 	)
 	rows := func(yield func(*Record, error) bool) {
 		number := int64(0)
-		for row, err := range table.Read(p.piece.Path, table.Options{}) {
+		for row, err := range table.Read(p.piece.Path, table.Options{Sparse: freeFormKeys}) {
 			if err != nil {
 				failure = errors.New(strings.ReplaceAll(err.Error(), p.piece.Path, filepath.Base(p.piece.Path)))
 				return

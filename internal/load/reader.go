@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/chat"
 	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 // A Reader reads units. It reuses its buffers, so each goroutine needs its own.
@@ -22,7 +23,7 @@ type Reader struct {
 	cache   chat.Cache
 	openEnv openEnvScanner
 	once    map[string]onceResult
-	grades  map[int]grades // by input
+	grades  map[int]*grades // by input
 }
 
 type onceResult struct {
@@ -32,7 +33,7 @@ type onceResult struct {
 
 // NewReader takes the inputs and formats that List was given.
 func NewReader(inputs []Input, formats []Format) *Reader {
-	return &Reader{inputs: inputs, formats: formats, once: map[string]onceResult{}, grades: map[int]grades{}}
+	return &Reader{inputs: inputs, formats: formats, once: map[string]onceResult{}, grades: map[int]*grades{}}
 }
 
 // A PieceResult says what a piece held.
@@ -102,7 +103,7 @@ type pass struct {
 	format  *Format
 	yield   func(*rollout.Rollout, error) error
 	result  PieceResult
-	grades  grades
+	grades  *grades
 }
 
 func (r *Reader) begin(ctx context.Context, input int, piece Piece) (*pass, error) {
@@ -141,14 +142,26 @@ func (p *pass) emit(rec *Record, r *rollout.Rollout, unreadable error) error {
 		unreadable = errors.New("the format made no rollout of the record")
 	}
 	if unreadable == nil {
-		p.file.Input.apply(r, rec)
-		p.grades.apply(r)
-	} else {
+		unreadable = guard(func() error { return p.complete(r, rec) })
+	}
+	if unreadable != nil {
 		r, unreadable = &rollout.Rollout{}, withoutPath(unreadable)
 	}
 	r.Run, r.Source, r.Record, r.Format = p.piece.Run, p.piece.Source, rec.number, p.result.Format
 	p.result.Records = max(p.result.Records, rec.number+1)
 	return p.yield(r, unreadable)
+}
+
+// complete adds what does not depend on the format.
+func (p *pass) complete(r *rollout.Rollout, rec *Record) error {
+	addBackingDataset(r, tasks.Repository(r.TaskName)) // before fields replace the name
+	p.file.Input.apply(r, rec)
+	if err := nameByPrompt(r); err != nil {
+		return err
+	}
+	addBackingDataset(r, tasks.Repository(r.TaskName))
+	p.grades.apply(r)
+	return nil
 }
 
 // refuse accounts for the whole file, or what is left of it, as one unreadable record.

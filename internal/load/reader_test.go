@@ -160,3 +160,73 @@ func TestParquet(t *testing.T) {
 	same(t, "places", got.places(), []string{"run 0.parquet#0 a", "run 0.parquet#1 b", "run 1.parquet#0 !"})
 	checkRollout(t, got.rollouts[2], dir)
 }
+
+func TestParquetStructsLendNoKeys(t *testing.T) {
+	type arguments struct {
+		Path    *string `parquet:"path,optional"`
+		Command *string `parquet:"command,optional"`
+	}
+	type call struct {
+		Name      string    `parquet:"name"`
+		Arguments arguments `parquet:"arguments"`
+	}
+	type message struct {
+		Role  string `parquet:"role"`
+		Calls []call `parquet:"tool_calls,list"`
+	}
+	type tool struct {
+		Name       string    `parquet:"name"`
+		Parameters arguments `parquet:"parameters"`
+	}
+	type row struct {
+		Messages []message `parquet:"messages,list"`
+		Tools    []tool    `parquet:"tools,list"`
+	}
+	calls := []call{{"read", arguments{Path: new("a")}}, {"run", arguments{Command: new("null")}}, {"stop", arguments{}}}
+	var file bytes.Buffer
+	must(t, parquet.Write(&file, []row{{[]message{{"assistant", calls}}, []tool{{"run", arguments{Command: new("text")}}}}}))
+	l := loadOne(t, "a.parquet", file.String())
+	same(t, "calls", l.outline(), []string{`*a:(read{"path":"a"})(run{"command":"null"})(stop{})`})
+	same(t, "tools", l.conversations[0].Tools, []string{`{"type":"function","function":{"name":"run","parameters":{"command":"text"}}}`})
+}
+
+func TestRewardsAreJoinedAsCatalogsAre(t *testing.T) {
+	chat := func(facts string) string { return `{` + facts + `, "messages": [` + openAIMessages + "]}\n" }
+	dir := writeTree(t, map[string]string{"a.jsonl": chat(`"task_id": 4`), "b.jsonl": task("org/bare") + task("long") + task("other/long") + task("twice") + task("x/twice")})
+	rewards := writeTree(t, map[string]string{"r.csv": "task_id,reward\n4,0.1\nbare,0.2\norg/long,0.3\nx/twice,0.4\ny/twice,0.5\n"})
+	var got []string
+	for _, l := range loadInputs(t, Input{Path: dir, Rewards: filepath.Join(rewards, "r.csv")}).rollouts {
+		got = append(got, fmt.Sprint(l.TaskName, " ", l.reward(), " ", l.Warnings))
+	}
+	same(t, "rewards", got, []string{
+		"a::4 0.1 []", "org/bare 0.2 []", "long 0.3 []", "other/long none [not_in_rewards]", "twice none [not_in_rewards]", "x/twice 0.4 []",
+	})
+}
+
+func TestFieldsThatFindNothingAreWarnedOf(t *testing.T) {
+	dir := writeTree(t, map[string]string{"a.json": task("a")})
+	l := loadInputs(t, Input{Path: dir, Fields: Fields{TaskName: "x", Reward: "y", BackingDataset: "z"}}).rollouts[0]
+	same(t, "warnings", l.Warnings, []string{"no_task_name_field", "no_reward_field", "no_backing_dataset_field"})
+}
+
+func TestEveryFormatGetsANameAndARepository(t *testing.T) {
+	same(t, "OpenEnv", loadOne(t, "a.json", task("ann__lib-3")).BackingDatasets, []string{"ann/lib"})
+	dir := writeTree(t, map[string]string{"a.jsonl": gymLine(gymAsk, "[]", `,"problem":"ann__lib-3"`)})
+	same(t, "a name from fields", loadInputs(t, Input{Path: dir, Fields: Fields{TaskName: "problem"}}).rollouts[0].BackingDatasets, []string{"ann/lib"})
+
+	nameless := []Format{{
+		Name:   "quiz",
+		Detect: func(*File, *Record) bool { return true },
+		Parse: func(_ *File, rec *Record) (*rollout.Rollout, error) {
+			r := &rollout.Rollout{}
+			r.SetConversations([]*rollout.Conversation{{Messages: []rollout.Message{{Role: rollout.User, Content: rec.Text("q")}}}})
+			return r, nil
+		},
+	}}
+	inputs := []Input{{Path: writeTree(t, map[string]string{"a.json": `[{"q": "A"}, {"q": "B"}, {"q": "A"}]`})}}
+	listing, err := List(t.Context(), inputs, nameless)
+	must(t, err)
+	if r := loadListing(t, listing, inputs, nameless).rollouts; r[0].TaskName == r[1].TaskName || r[0].TaskName != r[2].TaskName {
+		t.Errorf("the prompts A, B and A are named %q, %q and %q", r[0].TaskName, r[1].TaskName, r[2].TaskName)
+	}
+}

@@ -69,7 +69,7 @@ func parseSWEAgent(f *File, rec *Record) (*rollout.Rollout, error) {
 	model := rec.object.Get("replay_config").Unwrap().Get("agent", "model").Object()
 	r.Model, r.Attempt.Sampling = cmp.Or(r.Model, model.Get("name").Text()), samplingSettings(model)
 	noteExit(r, brief(rec.object.Get("info", "exit_status").Text()))
-	return finishChat(f, rec, r, func() ([]*rollout.Conversation, error) {
+	decodeLater(r, func() ([]*rollout.Conversation, error) {
 		var order []*transcript
 		byAgent := map[string]*transcript{} // each agent is shown only its own entries
 		agent := ""
@@ -98,6 +98,7 @@ func parseSWEAgent(f *File, rec *Record) (*rollout.Rollout, error) {
 		}
 		return all, nil
 	})
+	return r, nil
 }
 
 func parseMini(f *File, rec *Record) (*rollout.Rollout, error) {
@@ -114,7 +115,7 @@ func parseMini(f *File, rec *Record) (*rollout.Rollout, error) {
 	} else {
 		noteExit(r, brief(status.Text()))
 	}
-	return finishChat(f, rec, r, func() ([]*rollout.Conversation, error) {
+	decodeLater(r, func() ([]*rollout.Conversation, error) {
 		t := &transcript{r: r}
 		for i, item := range slices.Collect(messages.Elements()) {
 			if message := item.Object(); !message.Get("role").Is("exit") {
@@ -125,4 +126,5 @@ func parseMini(f *File, rec *Record) (*rollout.Rollout, error) {
 		}
 		return t.conversations(f, rec.object.Get("tools"), nil)
 	})
+	return r, nil
 }

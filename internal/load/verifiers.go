@@ -87,10 +87,11 @@ func parseVerifiersResult(f *File, rec *Record) (*rollout.Rollout, error) {
 	case top.Get("is_truncated").True() || top.Get("is_completed") == "false" || r.Attempt.Status == "prompt_too_long":
 		noteCut(r, "the rollout was truncated or not completed")
 	}
-	return finishChat(f, rec, r, func() ([]*rollout.Conversation, error) {
+	decodeLater(r, func() ([]*rollout.Conversation, error) {
 		t := &transcript{r: r}
 		return t.conversations(f, top.First("tool_defs", "oai_tools", "tools"), t.addExchange(top))
 	})
+	return r, nil
 }
 
 // noteVerifiersError takes the start of an error's description, which is its type.

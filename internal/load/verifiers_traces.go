@@ -42,7 +42,7 @@ func parseVerifiersEpisode(f *File, rec *Record) (*rollout.Rollout, error) {
 	if top.Get("ok") == "false" && !slices.ContainsFunc(r.Faults, func(f rollout.Fault) bool { return f.Reason == rollout.InfraError }) {
 		noteVerifiersError(r, top.Get("errors").Path("0.type").Text())
 	}
-	return finishChat(f, rec, r, func() ([]*rollout.Conversation, error) {
+	decodeLater(r, func() ([]*rollout.Conversation, error) {
 		var all []*rollout.Conversation
 		for _, trace := range traces {
 			conversations, err := traceConversations(r, trace, f.cache())
@@ -53,6 +53,7 @@ func parseVerifiersEpisode(f *File, rec *Record) (*rollout.Rollout, error) {
 		}
 		return all, nil
 	})
+	return r, nil
 }
 
 // noteTraces gives an episode the lowest reward of its traces, since all of them become rows.

@@ -188,6 +188,10 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 	if info.IsDir() {
 		return w.folder(ctx, path, resolved, cmp.Or(run, path))
 	}
+	// The Hub's cache keeps one blob for all files of equal content.
+	if filepath.Base(filepath.Dir(resolved)) == "blobs" {
+		resolved += nameInSnapshot(path)
+	}
 	if w.seen[resolved] || (w.only != nil && !w.only[path]) {
 		return nil
 	}
@@ -207,6 +211,18 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 	w.seen[resolved] = c.Skip == "" || run == ""
 	w.found = append(w.found, c)
 	return nil
+}
+
+// nameInSnapshot returns a file's path in its repository if it lies in the Hub's cache, and else "".
+func nameInSnapshot(path string) string {
+	dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+	blobs := hubBlobs(dir)
+	if blobs == "" {
+		return ""
+	}
+	inSnapshots := strings.TrimPrefix(filepath.Join(dir, filepath.Base(path)), filepath.Join(filepath.Dir(blobs), "snapshots"))
+	_, name, _ := strings.Cut(inSnapshots[1:], string(filepath.Separator))
+	return string(filepath.Separator) + name
 }
 
 func (w *walker) folder(ctx context.Context, path, resolved, run string) error {

@@ -22,6 +22,7 @@ type attempt struct {
 	place          place
 	score          float64
 	graded, solved bool
+	hasRewardsFile bool
 	// lost is true for an attempt that is known only from a list of attempts.
 	lost bool
 	// turns is 0 if none was recorded.
@@ -94,7 +95,7 @@ func (a *attempt) harnessError() string {
 	switch {
 	case a.Attempt.Status != "HARNESS_FAILED":
 		return ""
-	case slices.Contains(OutcomeCodes, a.Attempt.OutcomeCode):
+	case slices.Contains(load.OutcomeCodes, a.Attempt.OutcomeCode):
 		return a.Attempt.OutcomeCode
 	}
 	return other

@@ -1,18 +1,16 @@
 package stats
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/rollsift/rollsift/internal/load"
+)
 
 const (
 	other       = "OTHER"
 	unknownType = "unknown"
 	numTurns    = "num_turns"
 )
-
-// OutcomeCodes is the bounded set by which harness failures are reported.
-var OutcomeCodes = []string{
-	"AGENT_MAX_TURNS_EXCEEDED", "AGENT_RUN_TIMEOUT", "AUTONOMOUS_INCOMPLETE_NO_SHIP",
-	"GAMEAGENT_RUN_FAILED", "LLM_RESPONSE_FAILED", "LLM_RESPONSE_TIMEOUT", other,
-}
 
 // An episodeTally gathers the metrics that have one observation per episode.
 type episodeTally struct {
@@ -25,7 +23,7 @@ type episodeTally struct {
 
 func newEpisodeTally() episodeTally {
 	turns := map[string]map[int]int{numTurns: {}, numTurns + "_no_harness_err": {}, numTurns + "_harness_err": {}}
-	for _, code := range OutcomeCodes {
+	for _, code := range load.OutcomeCodes {
 		turns[numTurns+"_harness_err/"+code] = map[int]int{}
 	}
 	return episodeTally{turns: turns, rewards: map[string]*mean{"reward": {}}, codes: map[string]int{}}
@@ -91,7 +89,7 @@ func (e *episodeTally) finish() (map[string]*Distribution, map[string]*Mean, *Ha
 	}
 	harness := &Harness{Episodes: e.exported, Success: share(e.succeeded, e.exported), Codes: map[string]float64{}}
 	failed := 0
-	for _, code := range OutcomeCodes {
+	for _, code := range load.OutcomeCodes {
 		harness.Codes[code], failed = share(e.codes[code], e.exported), failed+e.codes[code]
 	}
 	harness.Error = share(failed, e.exported)

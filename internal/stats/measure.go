@@ -193,7 +193,7 @@ func (m *measurer) read(ctx context.Context) error {
 
 func (m *measurer) readUnit(ctx context.Context, reader *load.Reader, index int, unit load.Unit) error {
 	results, err := reader.Read(ctx, unit, func(piece int, r *rollout.Rollout, unreadable error) error {
-		a := attempt{Rollout: r, place: place{index, piece}}
+		a := attempt{Rollout: r, place: place{index, piece}, hasRewardsFile: unit.Rewards != nil}
 		if unreadable == nil {
 			a.observe(m.Rule, unit.Pieces[piece])
 		}

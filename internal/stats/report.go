@@ -114,7 +114,7 @@ type Harness struct {
 	Episodes int     `json:"episodes"`
 	Success  float64 `json:"harness_success"`
 	Error    float64 `json:"harness_error"`
-	// Codes has every one of OutcomeCodes. They sum to Error.
+	// Codes has every one of load.OutcomeCodes. They sum to Error.
 	Codes map[string]float64 `json:"codes"`
 }
 

@@ -235,3 +235,12 @@ func TestNamesStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestRewardsFileCaveats(t *testing.T) {
+	chat := func(task string) object { return object{"task_name": task, "messages": []object{}} }
+	r := request(t, map[string]string{"a.jsonl": lines(chat("a"), chat("a"), chat("a"), chat("b"), chat("c"))})
+	r.Inputs[0].Rewards = file(t, "rewards.json", `{"a": 1, "b": 0}`)
+	run := measure(t, r).Runs[0]
+	wantNote(t, run, "1 task with several attempts graded by a rewards file", true)
+	wantNote(t, run, "1 rollout of tasks that the rewards file does not list", true)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/term"
 )
 
@@ -81,10 +82,11 @@ func (rule Rule) String() string {
 	if rule.Exclusive {
 		bound = "above"
 	}
-	text := fmt.Sprintf("a score %s %v", bound, rule.Min)
+	bounds := []string{fmt.Sprintf("a score %s %v", bound, rule.Min)}
 	for _, stream := range slices.Sorted(maps.Keys(rule.StreamMin)) {
-		text += fmt.Sprintf(", or at least %v in the stream %s", rule.StreamMin[stream], stream)
+		bounds = append(bounds, fmt.Sprintf("at least %v in the stream %s", rule.StreamMin[stream], stream))
 	}
+	text := strings.Join(bounds, ", or ")
 	if len(rule.Keys) == 1 {
 		return text + ", under " + rule.Keys[0]
 	}
@@ -188,7 +190,7 @@ func (r *Report) harness() *Table {
 		if h := run.Harness; h != nil {
 			t.add(run.Run, "harness_success", percent(h.Success), h.Episodes)
 			t.add(run.Run, "harness_error", percent(h.Error), h.Episodes)
-			for _, code := range OutcomeCodes {
+			for _, code := range load.OutcomeCodes {
 				t.add(run.Run, "harness_error/"+code, percent(h.Codes[code]), h.Episodes)
 			}
 		} else if slices.Contains(run.Formats, arealFormat) {

@@ -27,6 +27,8 @@ type tally struct {
 	// warnings counts the readers' warnings by kind, and otherScores the keys of ungraded attempts.
 	warnings, otherScores          map[string]int
 	partial, assumed, uncatalogued int
+	// sharingReward counts the tasks of which a rewards file graded several attempts.
+	sharingReward int
 
 	unlistedName    string
 	unreadableAt    place
@@ -36,7 +38,9 @@ type tally struct {
 type taskTally struct {
 	attempts, solved int
 	judged           bool
-	datasets         []string
+	// fromFile counts the attempts that a rewards file graded.
+	fromFile int
+	datasets []string
 }
 
 func newTally(name string, first place) *tally {
@@ -65,7 +69,7 @@ func (t *tally) addUnreadable(a attempt, cause error) {
 func (t *tally) add(a attempt, s *scope, samplingDefaults map[string]string) {
 	t.formats[a.Format] = true
 	name, catalogued := s.resolve(a.TaskName)
-	if s.listed != nil && !(catalogued && s.isListed[name]) {
+	if s.listed != nil && (!catalogued || !s.isListed[name]) {
 		t.Unlisted, t.unlistedName = t.Unlisted+1, max(t.unlistedName, a.TaskName)
 		return
 	}
@@ -77,6 +81,11 @@ func (t *tally) add(a attempt, s *scope, samplingDefaults map[string]string) {
 	task.judged = a.countIn(&t.Attempts) || task.judged
 	if task.attempts++; a.solved {
 		task.solved++
+	}
+	if a.graded && a.hasRewardsFile {
+		if task.fromFile++; task.fromFile == 2 {
+			t.sharingReward++
+		}
 	}
 	if s.train != nil {
 		task.datasets = withDatasets(task.datasets, a.BackingDatasets)
@@ -167,6 +176,8 @@ var warningNotes = map[string]string{
 	"episode_guessed":          "whose rows were joined by their prompts, for want of a session id",
 	"reward_may_be_normalized": "whose reward may be a normalized score and not the outcome",
 	"no_task_name_field":       "without the field that should name the task",
+	"no_reward_field":          "without the field that should hold the reward",
+	"not_in_rewards":           "of tasks that the rewards file does not list",
 }
 
 // notef adds a note about n things, if there are any.
@@ -185,6 +196,7 @@ func (t *tally) noteCaveats() {
 		t.Notes = append(t.Notes, "ungraded rollouts have scores under "+some(slices.Sorted(maps.Keys(t.otherScores)))+"; name one with --score-keys")
 	}
 	t.notef(t.assumed, "rollout", "with no reward counted as solved, by assume_solved")
+	t.notef(t.sharingReward, "task", "with several attempts graded by a rewards file, which has one reward for all of them")
 	t.notef(t.Attempts.SolvedMasked, "solved rollout", "that a build would drop: masked, or hit by an infrastructure failure")
 	if t.formats[arealFormat] {
 		t.notef(t.partial, "attempt", "with partial credit counted as unsolved; AReaL counts any reward above 0, as --above 0 does")

@@ -20,7 +20,9 @@ func readParquet(file string, opts Options, emit emitter) error {
 	defer f.Close()
 	var rows *parquetRows
 	err = guard(func() (err error) {
-		rows, err = openParquet(f, opts.Columns)
+		if rows, err = openParquet(f, opts.Columns); err == nil {
+			rows.root.markSparse(opts.Sparse)
+		}
 		return err
 	})
 	for number := 1; err == nil; number++ {

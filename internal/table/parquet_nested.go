@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -22,6 +23,8 @@ type node struct {
 	children []*node
 	leaves   []*cursor
 	repeated bool
+	// sparse is true if null members are left out.
+	sparse bool
 	// A value is present at definition level def or more, and repeats at level rep.
 	def, rep int
 	// appendValue writes one value that is known to be present.
@@ -145,15 +148,29 @@ func (n *node) appendEach(out []byte, brackets string, element func([]byte) ([]b
 
 func (n *node) appendObject(out []byte) (_ []byte, err error) {
 	out = append(out, '{')
-	for i, child := range n.children {
-		if i > 0 {
+	first := len(out)
+	for _, child := range n.children {
+		member := len(out)
+		if member > first {
 			out = append(out, ',')
 		}
-		if out, err = child.appendField(append(pyjson.AppendQuote(out, child.Name), ':')); err != nil {
+		out = append(pyjson.AppendQuote(out, child.Name), ':')
+		value := len(out)
+		if out, err = child.appendField(out); err != nil {
 			return nil, err
+		}
+		if n.sparse && string(out[value:]) == "null" {
+			out = out[:member]
 		}
 	}
 	return append(out, '}'), nil
+}
+
+func (n *node) markSparse(names []string) {
+	for _, child := range n.children {
+		child.sparse = n.sparse || slices.Contains(names, child.Name)
+		child.markSparse(names)
+	}
 }
 
 // appendPair writes a map's entry, with its key as a string.

@@ -32,6 +32,9 @@ type Options struct {
 	// They tell a header from a title above it, and from a list with no header.
 	// Without them, the first line is the header.
 	Keys []string
+	// Sparse names the fields, at any depth, within which a Parquet struct's null members
+	// are left out. Arrow gives every object of a column the keys of all the others.
+	Sparse []string
 }
 
 // A Row is one record of a table.
