@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rollsift/rollsift/internal/hub/hubtest"
+	"github.com/rollsift/rollsift/internal/secrets/secretstest"
 )
 
 const (
@@ -100,5 +101,19 @@ func TestSidesOnTheHub(t *testing.T) {
 	report := run(t, Request{Inputs: []Input{{Split: "train", Path: "hf://datasets/bo/sft"}, {Split: "test", Path: "hf://datasets/al/tasks/test.csv"}}})
 	if s := report.Splits["test"]; s.Leaked[BackingDataset] != 1 || s.Leaked[Text] != 1 {
 		t.Errorf("got %+v", report.Findings)
+	}
+}
+
+func TestExcerptsHoldNoSecret(t *testing.T) {
+	dir, secret := t.TempDir(), secretstest.Fakes(1)[0]
+	report := run(t, Request{Inputs: []Input{
+		{Split: "train", Path: writeFile(t, filepath.Join(dir, "train.jsonl"), chatRow("a", "bo/y", "Use "+secret.Text+" here. "+glacier))},
+		{Split: "test", Path: writeFile(t, filepath.Join(dir, "test.csv"), testCatalog)},
+	}})
+	if len(report.Findings) != 1 {
+		t.Fatalf("got %+v", report.Findings)
+	}
+	if got, want := marked(report.Findings[0].TrainText), "Use [REDACTED] here. «"+strings.TrimSuffix(glacier, "?")+"»?"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/rollsift/rollsift/internal/leakage"
+	"github.com/rollsift/rollsift/internal/secrets"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -21,6 +22,7 @@ type comparison struct {
 	engine        *leakage.Engine
 	verdicts      *tasks.Aliases
 	minConfidence float64
+	scanner       *secrets.Scanner
 
 	mu sync.Mutex
 	// tasks holds the backing datasets of each training task.
@@ -46,8 +48,12 @@ func (a *auditor) newComparison(heldOut []*tasks.Catalog, sides leakage.Sides) (
 	if err != nil {
 		return nil, err
 	}
+	scanner, err := secrets.New(secrets.Options{})
+	if err != nil {
+		return nil, err
+	}
 	return &comparison{
-		heldOut: splits, engine: leakage.New(sides), verdicts: sides.Aliases, minConfidence: a.MinConfidence,
+		heldOut: splits, engine: leakage.New(sides), verdicts: sides.Aliases, minConfidence: a.MinConfidence, scanner: scanner,
 		tasks: map[string][]string{}, withText: map[string]bool{}, groups: map[groupKey]*group{}, aliases: map[[2]string]leakage.Alias{},
 	}, nil
 }
@@ -140,7 +146,9 @@ func (c *comparison) finish() (findings []Finding, pairs []AliasPair) {
 	}
 	findings = []Finding{}
 	for _, g := range c.groups {
-		g.best.TrainTasks = len(g.trainTasks)
+		if g.best.TrainTasks = len(g.trainTasks); g.best.Kind == Text {
+			g.best.HeldOutText, g.best.TrainText = c.scrub(g.best.HeldOutText), c.scrub(g.best.TrainText)
+		}
 		findings = append(findings, g.best)
 	}
 	pairs = c.aliasPairs(byDataset)
@@ -169,6 +177,12 @@ func (c *comparison) finish() (findings []Finding, pairs []AliasPair) {
 	}
 	sortFindings(findings, names)
 	return findings, pairs
+}
+
+// scrub keeps credentials out of an audit's output, which often ends up in a CI log.
+func (c *comparison) scrub(e *leakage.Excerpt) *leakage.Excerpt {
+	before, match, after := c.scanner.Scrub(e.Text[:e.Start]), c.scanner.Scrub(e.Text[e.Start:e.End]), c.scanner.Scrub(e.Text[e.End:])
+	return &leakage.Excerpt{Text: before + match + after, Start: len(before), End: len(before) + len(match)}
 }
 
 func (c *comparison) aliasPairs(byDataset map[string][]string) []AliasPair {

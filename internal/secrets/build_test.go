@@ -55,7 +55,7 @@ func planted(text string) map[string][]object {
 }
 
 func TestPlantedSecretsAreInNoOutputFile(t *testing.T) {
-	const ownSecret, answer = "Zq7houseKey4Lm9Wx", "answer-is-port-vell"
+	const ownSecret, answer = "Zq7houseKey4Lm9Wx", "answer-is-port-leith"
 	fakes := append(secretstest.Fakes(7), secretstest.Fake{Kind: "pattern_1", Text: ownSecret, Value: ownSecret})
 	var lines strings.Builder
 	var fates []string

@@ -38,11 +38,11 @@ func (v *verifier) checkFiles(ctx context.Context) {
 	_ = group.Wait() // Each file has its own error.
 
 	v.intact = map[string]bool{}
-	var remarks string
+	var remarks strings.Builder
 	for i, file := range listed {
 		switch missing := errors.Is(errs[i], fs.ErrNotExist); {
 		case missing && file.Local:
-			remarks += fmt.Sprintf("; %s is not in this copy", file.Path)
+			fmt.Fprintf(&remarks, "; %s is not in this copy", file.Path)
 		case missing:
 			v.faultf(Files, "%s is missing", file.Path)
 		case errs[i] != nil:
@@ -50,14 +50,14 @@ func (v *verifier) checkFiles(ctx context.Context) {
 		case found[i].SHA256 == file.SHA256 && found[i].Bytes == file.Bytes:
 			v.intact[file.Path] = true
 		case file.Editable && file.Path == dataset.CardFile:
-			remarks += fmt.Sprintf("; %s has been edited, as it may be", file.Path)
+			fmt.Fprintf(&remarks, "; %s has been edited, as it may be", file.Path)
 		case found[i].Bytes != file.Bytes:
 			v.faultf(Files, "%s has %s, and the manifest says %s", file.Path, term.Plural(found[i].Bytes, "byte"), term.Count(file.Bytes))
 		default:
 			v.faultf(Files, "%s has changed since the build", file.Path)
 		}
 	}
-	v.passf(Files, "the sizes and hashes of %s are the manifest's%s", term.Plural(len(v.intact), "file"), remarks)
+	v.passf(Files, "the sizes and hashes of %s are the manifest's%s", term.Plural(len(v.intact), "file"), &remarks)
 }
 
 // checkCard makes sure that `datasets`, which goes by the card, loads our shards and no others.
