@@ -15,9 +15,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rollsift/rollsift/internal/bpe"
 	"github.com/rollsift/rollsift/internal/hub"
 	"github.com/rollsift/rollsift/internal/hub/hubtest"
+	"github.com/rollsift/rollsift/internal/model"
 	"github.com/rollsift/rollsift/internal/testenv"
 )
 
@@ -176,9 +176,9 @@ const sampleText = "<|im_start|>user\nWhat is 12 × 34?<|im_end|>"
 
 func encode(t *testing.T, dir string) []int32 {
 	t.Helper()
-	tokenizer, err := bpe.Load(dir)
+	m, err := model.Load(dir)
 	must(t, err)
-	ids, err := tokenizer.NewEncoder().Encode(nil, sampleText)
+	ids, err := m.Tokenizer.NewEncoder().Encode(nil, sampleText)
 	must(t, err)
 	return ids
 }
