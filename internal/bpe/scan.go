@@ -1,6 +1,9 @@
 package bpe
 
-import "unicode/utf8"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // A scanner returns the end of the piece that starts at i, which is in text.
 type scanner func(text []byte, i int) int
@@ -8,14 +11,16 @@ type scanner func(text []byte, i int) int
 const (
 	contractions = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
 	spaceRules   = `|\s*[\r\n]+|\s+(?!\S)|\s+`
-	casedWords   = `[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+` + contractions + `?|` +
-		`[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*` + contractions + `?`
+	endsSmall    = `[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+`
+	startsLarge  = `[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*`
+	casedWords   = endsSmall + contractions + `?|` + startsLarge + contractions + `?`
 
 	gpt2Pattern   = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 	cl100kPattern = contractions + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*` + spaceRules
 	qwen2Pattern  = contractions + `|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*` + spaceRules
 	qwen35Pattern = contractions + `|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*` + spaceRules
 	o200kPattern  = casedWords + `|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*` + spaceRules
+	tekkenPattern = endsSmall + `|` + startsLarge + `|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*` + spaceRules
 
 	deepSeekNumbers = `\p{N}{1,3}`
 	deepSeekCJK     = "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+"
@@ -30,6 +35,7 @@ var scanners = map[string]splitter{
 	qwen2Pattern:    {scan: scanQwen2, block: blockQwen, total: true},
 	qwen35Pattern:   {scan: scanQwen35, block: blockQwen, total: true},
 	o200kPattern:    {scan: scanO200k, block: blockO200k, total: true},
+	tekkenPattern:   {scan: scanTekken, total: true},
 	deepSeekNumbers: {scan: scanNumberTriples},
 	deepSeekCJK:     {scan: scanCJK},
 	deepSeekWords:   {scan: scanDeepSeekWords, block: blockDeepSeek},
@@ -116,6 +122,19 @@ func scanO200k(text []byte, i int) int {
 		return skipNewlines(text, skip(text, next, punctuation), '/')
 	}
 	return scanSpace(text, i)
+}
+
+// scanTekken is scanO200k with single digits and no contractions.
+func scanTekken(text []byte, i int) int {
+	c, next := charAt(text, i)
+	if c&number != 0 {
+		return next
+	}
+	end := scanO200k(text, i)
+	if at := bytes.IndexByte(text[next:end], '\''); at >= 0 && contraction(text[:end], next+at, true) > next+at {
+		return next + at
+	}
+	return end
 }
 
 // scanCasedWord matches capitals and then small letters. Marks and caseless

@@ -122,7 +122,8 @@ func TestComponentsMatchTokenizers(t *testing.T) {
 	variants := map[string][2]string{
 		"Qwen3.5":            {"gpt2", `"normalizer": {"type": "NFC"},` + byteLevelAfter(split("Regex", qwen35Pattern, "Isolated", false))},
 		"inverted removal":   {"gpt2", byteLevelAfter(split("Regex", qwen35Pattern, "Removed", true))},
-		"regex: Tekken":      {"gpt2", byteLevelAfter(split("Regex", tekkenPattern, "Isolated", false))},
+		"Tekken":             {"gpt2", byteLevelAfter(split("Regex", tekkenPattern, "Isolated", false))},
+		"regex: Tekken":      {"gpt2", byteLevelAfter(split("Regex", "(?:"+tekkenPattern+")", "Isolated", false))},
 		"regex: folded case": {"gpt2", byteLevelAfter(split("Regex", "(?:"+qwen35Pattern+")", "Isolated", false))},
 		"regex: anchors":     {"gpt2", byteLevelAfter(split("Regex", `\s+$|^.|\d{2}(?=\D)|(?<=e)\P{L}|[^\P{Lu}A-H]`, "Isolated", false))},
 		"regex: empty":       {"gpt2", byteLevelAfter(split("Regex", `e*|h`, "MergedWithNext", false))},
