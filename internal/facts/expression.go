@@ -23,6 +23,8 @@ type Expression struct {
 	names       []string
 	rewardNames []string
 	decodes     bool
+	// expectsNil is true if a score is tested for nil, which would always give the same answer.
+	expectsNil bool
 }
 
 // CompileCondition checks an expression that must give true or false.
@@ -35,6 +37,9 @@ func compile(source string, result expr.Option) (*Expression, error) {
 	e := &Expression{source: source}
 	// The clock would make a build unrepeatable.
 	program, err := expr.Compile(source, expr.Env(Facts{}), result, expr.DisableBuiltin("now"), expr.Patch((*nameFinder)(e)))
+	if e.expectsNil {
+		return nil, errors.New("a missing score is NaN, never nil; test `graded`, or a comparison such as `rewards.x >= 0`, which is false for NaN")
+	}
 	var known []string
 	for field := range reflect.TypeFor[Facts]().Fields() {
 		known = append(known, field.Tag.Get("expr"))
@@ -58,11 +63,45 @@ func (f *nameFinder) Visit(node *ast.Node) {
 	case *ast.IdentifierNode:
 		f.names = append(f.names, n.Value)
 	case *ast.MemberNode:
-		object, _ := n.Node.(*ast.IdentifierNode)
-		if key, ok := n.Property.(*ast.StringNode); ok && object != nil && object.Value == "rewards" {
-			f.rewardNames = append(f.rewardNames, key.Value)
+		// A score's name can hold dots, as in rewards.components.format.
+		if key, ok := n.Property.(*ast.StringNode); ok && rewardName(n.Node) != "" {
+			n.Node, n.Property = &ast.IdentifierNode{Value: "rewards"}, &ast.StringNode{Value: rewardName(n.Node) + "." + key.Value}
+		}
+		if name := rewardName(n); name != "" {
+			f.rewardNames = append(f.rewardNames, name)
+		}
+	case *ast.BinaryNode:
+		if isScore(n.Left) && (n.Operator == "??" || isNil(n.Right)) || isScore(n.Right) && isNil(n.Left) {
+			f.expectsNil = true
 		}
 	}
+}
+
+// rewardName returns NAME if the node is rewards.NAME, and else "".
+func rewardName(node ast.Node) string {
+	if member, ok := node.(*ast.MemberNode); ok && isFact(member.Node, "rewards") {
+		if key, ok := member.Property.(*ast.StringNode); ok {
+			return key.Value
+		}
+	}
+	return ""
+}
+
+func isFact(node ast.Node, name string) bool {
+	identifier, ok := node.(*ast.IdentifierNode)
+	return ok && identifier.Value == name
+}
+
+func isScore(node ast.Node) bool {
+	if chain, ok := node.(*ast.ChainNode); ok { // rewards?.NAME
+		node = chain.Node
+	}
+	return isFact(node, "reward") || rewardName(node) != ""
+}
+
+func isNil(node ast.Node) bool {
+	_, ok := node.(*ast.NilNode)
+	return ok
 }
 
 // NeedsTokens reports whether the expression means anything only after tokenize.
