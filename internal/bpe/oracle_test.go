@@ -18,6 +18,7 @@ func TestScannersMatchTheirPatterns(t *testing.T) {
 	for source, known := range scanners {
 		regex := splitter{find: must(compileRegex(source)).find, behavior: "Isolated"}
 		for _, text := range texts {
+			encoder.guard = patternGuard{} // As Encode does for each text.
 			var got []Span
 			for at := 0; at < len(text); {
 				for _, end := range known.cut(encoder.ends[:0], view(text), at) {

@@ -14,7 +14,7 @@ import (
 // patternAllowance a byte, which is several times what real patterns need.
 const (
 	patternLimit     = 300 * time.Millisecond
-	patternAllowance = 3 * time.Microsecond
+	patternAllowance = 10 * time.Microsecond
 )
 
 // A regex is a pattern that has no scanner. regexp2 can only be stopped by the

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/stored"
 	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/internal/wilson"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -135,7 +135,8 @@ func solveRates(m *dataset.Manifest) *Section {
 	for _, run := range m.Runs {
 		rate := []Cell{{Text: "not graded", Tone: Quiet}, {}, {}}
 		if run.Graded > 0 {
-			r := wilson(run.Solved, run.Rollouts)
+			bounds := wilson.Interval(run.Solved, run.Rollouts)
+			r := Range{bounds[0], share(run.Solved, run.Rollouts), bounds[1]}
 			rate = []Cell{{Text: percent(r.Value)}, {Text: fmt.Sprintf("%.1f–%s", 100*r.Low, percent(r.High)), Tone: Quiet}, {Range: &r}}
 		}
 		table.Rows = append(table.Rows, append([]Cell{{Text: run.Run}, Number(run.Rollouts), Number(run.Graded), Number(run.Solved), Number(run.Kept)}, rate...))
@@ -144,14 +145,6 @@ func solveRates(m *dataset.Manifest) *Section {
 		ID: "runs", Title: "Solve rates", Table: table,
 		Note: "Solved rollouts out of all that were read, with Wilson intervals. Repeated attempts at a task make these too narrow; rollsift stats counts by task.",
 	}
-}
-
-func wilson(solved, n int64) Range {
-	const z = 1.959964
-	p, k := share(solved, n), z*z/float64(n)
-	// The conversions keep a processor from fusing operations, which could change a digit.
-	half := float64(z * math.Sqrt((float64(p*(1-p))+k/4)/float64(n)))
-	return Range{max(0, (p+k/2-half)/(1+k)), p, min(1, (p+k/2+half)/(1+k))}
 }
 
 func leakage(m *dataset.Manifest, drops *drops) *Section {

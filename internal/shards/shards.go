@@ -66,7 +66,9 @@ func (e *GroupEncoder) Finish() ([]byte, error) {
 }
 
 // A Writer writes one Parquet file from encoded row groups.
-type Writer struct{ writer *parquet.GenericWriter[dataset.Row] }
+type Writer struct {
+	writer *parquet.GenericWriter[dataset.Row]
+}
 
 // NewWriter starts a shard with the given columns.
 func NewWriter(w io.Writer, schema dataset.Schema) *Writer {

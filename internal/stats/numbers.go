@@ -9,19 +9,6 @@ import (
 
 func share(part, whole int) float64 { return float64(part) / float64(whole) }
 
-// wilson returns the 95% score interval, which stays honest at 0 and at n.
-func wilson(successes, trials int) [2]float64 {
-	const z = 1.959963984540054
-	lower := func(k int) float64 {
-		if k == 0 {
-			return 0
-		}
-		x, n := float64(k), float64(trials)
-		return (x + z*z/2 - z*math.Sqrt(x*(n-x)/n+z*z/4)) / (n + z*z)
-	}
-	return [2]float64{lower(successes), 1 - lower(trials-successes)}
-}
-
 // signTest returns the chance that a fair coin splits a+b throws at least as unevenly.
 func signTest(a, b int) float64 {
 	logFactorial := func(n int) float64 {

@@ -52,17 +52,6 @@ func TestPublishedTeacherScores(t *testing.T) {
 	same(t, "the listed tasks", []any{run.Tasks, run.Solved, percent(*run.Rate)}, []any{163, 121, "74.2%"})
 }
 
-func TestWilson(t *testing.T) {
-	// The examples of Newcombe (1998), "Two-sided confidence intervals for the single proportion".
-	for counts, want := range map[[2]int]string{{81, 263}: "0.2553 0.3662", {15, 148}: "0.0624 0.1605", {0, 20}: "0.0000 0.1611", {1, 29}: "0.0061 0.1718"} {
-		got := wilson(counts[0], counts[1])
-		same(t, fmt.Sprint(counts), fmt.Sprintf("%.4f %.4f", got[0], got[1]), want)
-	}
-	if got := wilson(7, 7)[1]; got != 1 {
-		t.Errorf("7 of 7 reaches %v", got)
-	}
-}
-
 func TestSignTestAgainstWholeNumbers(t *testing.T) {
 	for _, c := range [][2]int{{0, 0}, {3, 3}, {1, 0}, {5, 0}, {1, 9}, {40, 25}, {900, 1100}} {
 		n, ways := int64(c[0]+c[1]), new(big.Int)

@@ -165,7 +165,7 @@ func (t *tally) finishScores(s *scope) {
 	t.AttemptRate = &shares.finish().Avg
 	for _, score := range []*Score{&t.Score, &t.Judged, &exposure.Seen, &exposure.Unseen, &exposure.Unknown} {
 		if score.Tasks > 0 {
-			score.Rate, score.Interval = new(share(score.Solved, score.Tasks)), new(wilson(score.Solved, score.Tasks))
+			score.Rate, score.Interval = new(share(score.Solved, score.Tasks)), new(wilson.Interval(score.Solved, score.Tasks))
 		}
 	}
 }
