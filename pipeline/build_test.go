@@ -90,6 +90,18 @@ func TestEntryThatGivesNothingIsNamed(t *testing.T) {
 	}
 }
 
+func TestOneRewardForSeveralAttemptsIsWarnedOf(t *testing.T) {
+	a, b := corpustest.Rollout{Task: "task-a"}, corpustest.Rollout{Task: "task-b"}
+	for rollouts, want := range map[string]bool{corpustest.Lines(a, b): false, corpustest.Lines(a, b, a): true} {
+		dir := corpustest.Folder(t, map[string]string{"a.jsonl": rollouts, "grades.json": `{"task-a": 1, "task-b": 1}`})
+		var warnings string
+		build(t, parse(t, dir, "rollouts: [{path: a.jsonl, rewards: grades.json}]\nstages: [solved]"), pipeline.Options{Warn: func(w string) { warnings += w }})
+		if strings.Contains(warnings, "all the attempts at 1 task,") != want {
+			t.Errorf("want a warning: %v, got %q", want, warnings)
+		}
+	}
+}
+
 func TestDryRunKnowsTheSplitsAndTheRewardTable(t *testing.T) {
 	files := corpus(5)
 	files["marks.csv"] = "task_name,reward\nt0,1\n"

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"github.com/rollsift/rollsift/internal/atomicfile"
 	"github.com/rollsift/rollsift/internal/layout"
@@ -59,6 +57,7 @@ func (b *Build) Choose(ctx context.Context) (*Result, error) {
 	}
 	c.Examples, c.Retry = t.examples, t.retry
 	result := &Result{Manifest: c.Manifest, Examples: c.Examples}
+	b.reportSharedRewards(t)
 	if err := errors.Join(b.reportUnreadable(t), b.reportIdleInputs(t)); err != nil || len(t.kept) == 0 {
 		b.spent = true
 		return result, errors.Join(err, noRows(len(t.kept)))
@@ -148,39 +147,6 @@ func (b *Build) decide(ctx context.Context) ([]*contender, error) {
 		}
 	}
 	return all, nil
-}
-
-func (b *Build) reportUnreadable(t *tally) error {
-	if len(t.unreadable) == 0 {
-		return nil
-	}
-	lines := slices.Clone(t.unreadable)
-	total := t.funnel[0][unreadableReason]
-	if more := total - int64(len(lines)); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
-	}
-	if b.options.Strict {
-		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(t.unreadable, "\n"))
-	}
-	for _, line := range lines {
-		b.warn(line)
-	}
-	return nil
-}
-
-// reportIdleInputs keeps a mistyped entry from going unnoticed beside others that work.
-func (b *Build) reportIdleInputs(t *tally) error {
-	for i, input := range b.config.Rollouts {
-		if t.yielded[i] > 0 || slices.Contains(b.plan.Listing.Joined, i) {
-			continue
-		}
-		err := fmt.Errorf("%s gave no rollouts: its files are of no known format, belong to an earlier entry, or lie in an output folder", term.Path(input.Path))
-		if b.options.Strict {
-			return err
-		}
-		b.warn(err.Error())
-	}
-	return nil
 }
 
 func (b *Build) assign(kept []layout.Rollout, c *choice) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/rollsift/rollsift/internal/spill"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 func (s *sifter) spillRows(r *rollout.Rollout, score *float64) ([]spill.RowInfo, error) {
@@ -68,6 +69,9 @@ func (m *rowMaker) make(r *rollout.Rollout, c *rollout.Conversation, schema data
 		if !slices.Contains(row.Faults, fault.Reason) {
 			row.Faults = append(row.Faults, fault.Reason)
 		}
+	}
+	if r.Evaluation {
+		row.Faults = append(row.Faults, tasks.HeldOutTask)
 	}
 	if schema.Counts {
 		row.Tokens, row.TrainableTokens = int64(len(c.Tokens.IDs)), int64(c.Tokens.Trainable())

@@ -37,10 +37,14 @@ type tally struct {
 	unreadable       []string
 	cutShort, solved []string
 	kept             []layout.Rollout
+	// graded holds the tasks that took their reward from a file.
+	graded map[gradedTask]int
 }
 
+type gradedTask struct{ file, task string }
+
 func newTally(b *Build) *tally {
-	t := &tally{Build: b, runs: map[string]int{}, yielded: make([]int, len(b.inputs))}
+	t := &tally{Build: b, runs: map[string]int{}, yielded: make([]int, len(b.inputs)), graded: map[gradedTask]int{}}
 	t.m.Repairs, t.m.Warnings, t.m.SkippedFiles = map[string]int64{}, map[string]int64{}, map[string]int64{}
 	for range len(b.stages) + 1 {
 		t.funnel = append(t.funnel, map[string]int64{})
@@ -71,7 +75,8 @@ func (t *tally) count(ctx context.Context, contenders []*contender, ledger io.Wr
 	lines := json.NewEncoder(ledger)
 	lines.SetEscapeHTML(false)
 	return t.eachUnit(ctx, func(unit int, summary *spill.Summary) error {
-		t.yielded[t.plan.Listing.Units[unit].Input] += len(summary.Entries)
+		input := t.plan.Listing.Units[unit].Input
+		t.yielded[input] += len(summary.Entries)
 		t.countFiles(t.plan.Listing.Units[unit], summary.Pieces)
 		for i := range summary.Entries {
 			entry := &summary.Entries[i]
@@ -87,6 +92,9 @@ func (t *tally) count(ctx context.Context, contenders []*contender, ledger io.Wr
 			}
 			if line.BackingDatasets == nil {
 				line.BackingDatasets = []string{}
+			}
+			if file := t.inputs[input].Rewards; file != "" && line.Reward != nil {
+				t.graded[gradedTask{file, line.TaskName}]++
 			}
 			t.countRollout(entry)
 			if err := lines.Encode(line); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/rollsift/rollsift/internal/pyjson"
 	"github.com/rollsift/rollsift/internal/textfile"
 	"github.com/rollsift/rollsift/pipeline/rollout"
+	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
 const (
@@ -134,7 +135,11 @@ func parseChat(f *File, rec *Record) (*rollout.Rollout, error) {
 	}
 	if rec.Has("trained") { // a row of our own
 		for fault := range rec.object.Get("faults").Elements() {
-			addFault(r, archivedReason(fault), "the row records the fault %.40q", fault.Text())
+			if fault.Text() == tasks.HeldOutTask {
+				r.Evaluation = true
+			} else {
+				addFault(r, archivedReason(fault), "the row records the fault %.40q", fault.Text())
+			}
 		}
 	}
 	if hitTokenCap(rec.object) {

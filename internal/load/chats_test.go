@@ -181,3 +181,7 @@ func FuzzChat(f *testing.F) {
 	}
 	fuzzFile(f, "a.json", seeds...)
 }
+
+func TestTaskNameSurvivesAnEndingInCapitals(t *testing.T) {
+	same(t, "task", loadOne(t, "Ann__lib-3.TRAJ.JSON", `[`+openAIMessages+`]`).TaskName, "Ann__lib-3")
+}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/jsonval"
 	"github.com/rollsift/rollsift/internal/pyjson"
-	"github.com/rollsift/rollsift/internal/textfile"
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
@@ -28,16 +28,18 @@ func sweAgentFormats() []Format {
 			return rec.Has("messages") && (rec.Has("trajectory_format") || rec.object.Get("info", "exit_status") != "")
 		}},
 		{Name: miniName, Summary: miniSummary, Parse: parseMini, Group: allAsOne, Detect: func(f *File, rec *Record) bool {
-			return isBareMessage(f, rec) && (strings.HasSuffix(plainName(f.Path), ".traj.json") || f.Input.Format == miniName)
+			return isBareMessage(f, rec) && (strings.HasSuffix(strings.ToLower(plainName(f.Path)), ".traj.json") || f.Input.Format == miniName)
 		}},
 	}
 }
 
+var trajectoryEnding = regexp.MustCompile(`(?i)\.traj(\.json)?$`)
+
 // sweFacts starts a rollout of either agent, which name a task by its file.
 func sweFacts(f *File, rec *Record, agent string) *rollout.Rollout {
 	r := chatFacts(f, rec)
-	name := strings.TrimSuffix(plainName(f.Path), ".json")
-	if task, named := strings.CutSuffix(name, ".traj"); named && textfile.Ext(f.Path) != ".parquet" {
+	name := plainName(f.Path)
+	if task := trajectoryEnding.ReplaceAllString(name, ""); task != name {
 		r.TaskName = cmp.Or(r.TaskName, scoped(f.Run, strings.ToValidUTF8(task, "\ufffd")))
 	}
 	r.Attempt.Environment = agent

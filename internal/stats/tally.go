@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/term"
+	"github.com/rollsift/rollsift/internal/wilson"
 )
 
 // A tally gathers one run. What it holds does not depend on the order of the attempts.

@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rollsift/rollsift/internal/term"
+)
+
+func (b *Build) reportUnreadable(t *tally) error {
+	if len(t.unreadable) == 0 {
+		return nil
+	}
+	lines := slices.Clone(t.unreadable)
+	total := t.funnel[0][unreadableReason]
+	if more := total - int64(len(lines)); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
+	}
+	if b.options.Strict {
+		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(t.unreadable, "\n"))
+	}
+	for _, line := range lines {
+		b.warn(line)
+	}
+	return nil
+}
+
+// reportIdleInputs keeps a mistyped entry from going unnoticed beside others that work.
+func (b *Build) reportIdleInputs(t *tally) error {
+	for i, input := range b.config.Rollouts {
+		if t.yielded[i] > 0 || slices.Contains(b.plan.Listing.Joined, i) {
+			continue
+		}
+		err := fmt.Errorf("%s gave no rollouts: its files are of no known format, belong to an earlier entry, or lie in an output folder", term.Path(input.Path))
+		if b.options.Strict {
+			return err
+		}
+		b.warn(err.Error())
+	}
+	return nil
+}
+
+// reportSharedRewards warns where a failed attempt could pass for solved, by the verdict on another.
+func (b *Build) reportSharedRewards(t *tally) {
+	repeated := map[string]int{}
+	for graded, attempts := range t.graded {
+		if attempts > 1 {
+			repeated[graded.file]++
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(repeated)) {
+		b.env.Warnf("%s gives one reward to all the attempts at %s, so a failed attempt may be kept; give each run an entry and a rewards file of its own",
+			term.Path(file), term.Plural(repeated[file], "task"))
+	}
+}
