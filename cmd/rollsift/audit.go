@@ -62,6 +62,9 @@ A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit co
 
 func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	fromConfig := len(args) == 1 && (!strings.Contains(args[0], "=") || isFile(args[0]))
+	if fromConfig && (isFolder(args[0]) || isData(args[0])) {
+		return usagef("%s is not a config; name two splits, as in `rollsift audit train=out/sft test=tasks/test.csv`", args[0])
+	}
 	if fromConfig {
 		config, err := pipeline.LoadConfig(args[0], builtin.Registry())
 		if err != nil {

@@ -45,6 +45,8 @@ func (f *configFlags) load(cmd *cobra.Command, args []string) (*pipeline.Config,
 		return nil, err
 	case len(args) > 0 && isFolder(args[0]):
 		return nil, usagef("%s is a folder, not a config; give it as --rollouts, or write a config for it with `rollsift init`", args[0])
+	case len(args) > 0 && isData(args[0]):
+		return nil, usagef("%s is data, not a config; give rollouts as --rollouts, or write a config for them with `rollsift init`", args[0])
 	case len(args) > 0:
 		return pipeline.LoadConfig(args[0], builtin.Registry(), overrides...)
 	case len(f.rollouts) == 0 && len(f.set) == 0 && os.Getenv("ROLLSIFT_ROLLOUTS") == "":
@@ -106,6 +108,11 @@ func (f *configFlags) rolloutPaths() (paths []string) {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+// isData goes by the name. A .json file may be either, since JSON is YAML.
+func isData(name string) bool {
+	return slices.Contains([]string{".jsonl", ".parquet", ".csv", ".tsv", ".traj", ".gz", ".zst"}, strings.ToLower(path.Ext(name)))
 }
 
 // buildOptions sends a build's progress and warnings to standard error. Close the display when the build ends.

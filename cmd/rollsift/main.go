@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -34,6 +35,10 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "rollsift",
 		Short: "Turn agent rollouts into an SFT dataset with exact masks and no leakage",
+		Long: `Turn agent rollouts into an SFT dataset with exact masks and no leakage.
+
+A catalog lists the tasks of one split, and every split but train is held out.
+A task's backing dataset is what it is built on, such as a Kaggle dataset or a code repository.`,
 		Example: `  rollsift init --example demo && rollsift run demo/sft.yaml
   rollsift audit train=tasks/train.csv test=tasks/test.csv
   rollsift push out/sft OWNER/NAME --private`,
@@ -68,9 +73,21 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		return exitInterrupted
 	}
 	if !started {
-		err = usagef("%w\nUsage: %s\nSee `%s --help`.", err, cmd.UseLine(), cmd.CommandPath())
+		err = usageError(cmd, err)
 	}
 	code, prefix := classify(err)
 	fmt.Fprintln(root.ErrOrStderr(), prefix+term.Clean(err.Error()))
 	return code
+}
+
+// usageError puts cobra's verdict in plain words, beside the command's usage.
+func usageError(cmd *cobra.Command, err error) error {
+	message, usage := strings.TrimSpace(err.Error()), cmd.UseLine()
+	if strings.Contains(message, " arg(s), ") {
+		message = cmd.Name() + " was given " + term.Plural(cmd.Flags().NArg(), "argument")
+	}
+	if cmd.HasSubCommands() {
+		usage = cmd.CommandPath() + " COMMAND"
+	}
+	return usagef("%s\nUsage: %s\nSee `%s --help`.", message, usage, cmd.CommandPath())
 }

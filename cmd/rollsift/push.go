@@ -18,8 +18,9 @@ func newPushCommand() *cobra.Command {
 	var opts publish.Options
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "push DIR REPO",
-		Short: "Publish a dataset to the Hugging Face Hub in one commit",
+		Use:        "push DIR REPO",
+		SuggestFor: []string{"publish", "upload"},
+		Short:      "Publish a dataset to the Hugging Face Hub in one commit",
 		Long: `Verify the dataset in DIR and publish it as REPO (OWNER/NAME), which is created if need be.
 One commit adds the shards, removes those of the last push and updates the card. Other files,
 other configs and text that you added to the card stay. The ledger and the report are never pushed.

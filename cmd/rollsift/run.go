@@ -22,8 +22,9 @@ type runFlags struct {
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [CONFIG]",
-		Short: "Build a dataset and print the funnel",
+		Use:        "run [CONFIG]",
+		SuggestFor: []string{"build"},
+		Short:      "Build a dataset and print the funnel",
 		Long: `Build the dataset that CONFIG describes and print how many rollouts each stage dropped, and why.
 A build that was interrupted goes on where it stopped. The last good output stays whole until the new one is.`,
 		Example: `  rollsift run sft.yaml

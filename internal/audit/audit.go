@@ -92,7 +92,8 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	for _, split := range a.heldOut {
 		s := c.summarize(split, tasks.Train, report.Findings)
 		if len(s.Unchecked) == len(Kinds()) {
-			return nil, fmt.Errorf("nothing can be checked against %q: %s, %s, and %s", split.Name, s.Unchecked[Task], s.Unchecked[BackingDataset], s.Unchecked[Text])
+			return nil, fmt.Errorf("nothing can be checked against %q: %s, %s, and %s; name the column of tasks (fields.name) or of backing datasets (fields.backing_dataset)",
+				split.Name, s.Unchecked[Task], s.Unchecked[BackingDataset], s.Unchecked[Text])
 		}
 		report.SplitNames, report.Splits[split.Name] = append(report.SplitNames, split.Name), s
 		report.Failed = report.Failed || slices.ContainsFunc(a.FailOn, func(kind Kind) bool { return s.Leaked[kind] > 0 })

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/rollsift/rollsift/internal/leakage"
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/secrets"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline/tasks"
@@ -211,9 +211,6 @@ func (c *comparison) aliasPairs(byDataset map[string][]string) []AliasPair {
 	return pairs
 }
 
-// promptName is what a reader calls a task that has no name.
-var promptName = regexp.MustCompile(`^prompt-[0-9a-f]{16}$`)
-
 // coverage counts the tasks of a side, and how many have what each check needs.
 type coverage struct {
 	side                        string
@@ -222,7 +219,7 @@ type coverage struct {
 
 func (c *coverage) count(task string, datasets []string) {
 	c.tasks++
-	if !promptName.MatchString(task) {
+	if !load.Unnamed(task) {
 		c.named++
 	}
 	if len(datasets) > 0 {

@@ -151,10 +151,10 @@ func TestArealRewards(t *testing.T) {
 		row  fields
 		want string
 	}{
-		"original first":  {fields{"reward": -0.5, "original_reward": 1.0}, "1 []"},
-		"float32":         {fields{"reward": 0.699999988079071}, "0.7 []"},
-		"centred":         {fields{"reward": -0.5}, "-0.5 [reward_may_be_normalized]"},
-		"never raw score": {fields{"reward": 0.0, "arena_task_id": "gone"}, "0 [no_arena_result]"},
+		"original first":  {fields{"reward": -0.5, "original_reward": 1.0}, "1 [no_task_name]"},
+		"float32":         {fields{"reward": 0.699999988079071}, "0.7 [no_task_name]"},
+		"centred":         {fields{"reward": -0.5}, "-0.5 [reward_may_be_normalized no_task_name]"},
+		"never raw score": {fields{"reward": 0.0, "arena_task_id": "gone"}, "0 [no_arena_result no_task_name]"},
 	} {
 		l := loadOne(t, "7.jsonl", jsonLines(arealEpisode(0, c.row)))
 		same(t, name, fmt.Sprint(*l.Reward, l.Warnings), c.want)

@@ -93,6 +93,9 @@ func scoped(scope, id string) string {
 	return scope + "::" + id
 }
 
+// chatIDKeys are those that a catalog also takes for a task's name, so that the two meet.
+var chatIDKeys = []string{"instance_id", "task_id", "problem_id"}
+
 // chatFacts reads the facts that go by the same names in all chat data. Nothing
 // else of a record is read, so its answer key stays behind.
 func chatFacts(f *File, rec *Record) *rollout.Rollout {
@@ -100,7 +103,7 @@ func chatFacts(f *File, rec *Record) *rollout.Rollout {
 	r := &rollout.Rollout{
 		TaskName: cmp.Or(
 			top.Get("task_name").Text(), metadata.Get("task_name").Text(),
-			scoped(f.Run, cmp.Or(top.First("instance_id", "task_id").Text(), metadata.First("instance_id", "task_id").Text())),
+			scoped(f.Run, cmp.Or(top.First(chatIDKeys...).Text(), metadata.First(chatIDKeys...).Text())),
 		),
 		Model:   top.Get("model").Text(),
 		Reward:  top.Get("reward").Score(),

@@ -104,7 +104,8 @@ func TestChatFacts(t *testing.T) {
 		`"task_name": "t", "reward": "0.5", "rewards": {"correctness": true}`:                   "t [] 0.5 [{correctness 1}]",
 		`"task_name": "t", "backing_datasets": ["a/b"], "rewards": [{"name": "n", "value": 2}]`: "t [a/b] none [{n 2}]",
 		`"instance_id": "ann__lib-3", "reward": null`:                                           "ann__lib-3 [ann/lib] none []",
-		`"task_id": 4`: "a::4 [] none []",
+		`"task_id": 4`:       "a::4 [] none []",
+		`"problem_id": "p4"`: "p4 [] none []",
 		`"trial_name": "t__abc1234", "task": "t", "result": "1.0"`: "t [] 1 []",
 	} {
 		l := loadOne(t, "a.jsonl", `{`+facts+`, "messages": [`+openAIMessages+`]}`)

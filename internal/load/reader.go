@@ -159,6 +159,9 @@ func (p *pass) complete(r *rollout.Rollout, rec *Record) error {
 	if err := nameByPrompt(r); err != nil {
 		return err
 	}
+	if Unnamed(r.TaskName) {
+		r.Warn(NoTaskName)
+	}
 	addBackingDataset(r, tasks.Repository(r.TaskName))
 	p.grades.apply(r)
 	return nil

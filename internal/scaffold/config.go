@@ -16,11 +16,16 @@ import (
 )
 
 const tasksSection = `
-# Name your catalogs to keep held-out tasks, and the datasets that they are built on, out of training.
+# Name your catalogs (task lists) to keep held-out tasks, and the datasets that they are built on, out of training.
 # Until a split other than train is named, leakage is not checked.
 # tasks:
 #   train: tasks/train.csv
 #   test: tasks/test # a table or a Harbor folder, on disk or at hf://datasets/OWNER/NAME
+#
+# If your tasks are built on no dataset or repository, match them by name and text alone: write each split as
+# below, and the holdout stage as "holdout: {unknown: keep}". A list with only questions also needs
+# "fields: {name: question}".
+#   eval: {path: tasks/eval.jsonl, backing_dataset: none}
 `
 
 const laterStages = `  - healthy # drops infrastructure failures, and rollouts that are masked, broken or cut short

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,8 @@ type facts struct {
 	format string
 	// fields are the record's values that could be a reward, by path.
 	fields map[string]float64
+	// nameFields are the paths that could name the task of a rollout that has no name.
+	nameFields []string
 	// fault is a reason for which a build drops the rollout, whatever its score.
 	fault  string
 	backed bool
@@ -54,6 +57,7 @@ var errEnough = errors.New("the sample is large enough")
 
 func takeSample(ctx context.Context, input load.Input) (*sample, error) {
 	var fields map[string]float64
+	var nameFields []string
 	formats, inputs := load.Formats(), []load.Input{input}
 	for i := range formats {
 		parse := formats[i].Parse
@@ -62,6 +66,9 @@ func takeSample(ctx context.Context, input load.Input) (*sample, error) {
 			if err == nil && r != nil && r.Reward == nil && len(r.Rewards) == 0 {
 				fields = map[string]float64{}
 				findRewards(jsonval.Value(rec.JSON), "", fields)
+			}
+			if err == nil && r != nil && (r.TaskName == "" || load.Unnamed(r.TaskName)) {
+				nameFields = findNames(jsonval.Value(rec.JSON), "")
 			}
 			return r, err
 		}
@@ -84,8 +91,8 @@ func takeSample(ctx context.Context, input load.Input) (*sample, error) {
 			if records++; records > mostRecords {
 				return errEnough
 			}
-			s.add(r, unreadable, fields)
-			fields = nil
+			s.add(r, unreadable, fields, nameFields)
+			fields, nameFields = nil, nil
 			return nil
 		})
 		switch bytes += min(piece.Length, mostBytes/8); {
@@ -124,7 +131,7 @@ func (s *sample) spread(listing *load.Listing) (ordered []load.Piece) {
 	return ordered
 }
 
-func (s *sample) add(r *rollout.Rollout, unreadable error, fields map[string]float64) {
+func (s *sample) add(r *rollout.Rollout, unreadable error, fields map[string]float64, nameFields []string) {
 	var conversations []*rollout.Conversation
 	if unreadable == nil {
 		conversations, unreadable = r.Conversations()
@@ -137,7 +144,7 @@ func (s *sample) add(r *rollout.Rollout, unreadable error, fields map[string]flo
 	}
 	f := facts{
 		scores: rollout.Rollout{Reward: r.Reward, Rewards: r.Rewards, AssumedSolved: r.AssumedSolved},
-		format: r.Format, fields: fields, backed: len(r.BackingDatasets) > 0,
+		format: r.Format, fields: fields, nameFields: nameFields, backed: len(r.BackingDatasets) > 0,
 	}
 	faults, replied := r.Faults, false
 	for _, c := range conversations {
@@ -187,4 +194,25 @@ func findRewards(v jsonval.Value, prefix string, found map[string]float64) {
 		}
 		findRewards(member.Value, path+".", found)
 	}
+}
+
+var nameKey = regexp.MustCompile(`(?i)^((task|problem|question|instance|example|sample|prompt|q)[_-]?)?(id|uid|uuid|name|slug)$|^task$`)
+
+// findNames looks two levels deep for a word or number under a key that could name a task.
+func findNames(v jsonval.Value, prefix string) (paths []string) {
+	if v.Kind() != pyjson.Object || strings.Count(prefix, ".") > 1 {
+		return nil
+	}
+	for _, member := range v.Object() {
+		// The id of a request or a response is the API's.
+		if !plainKey.MatchString(member.Key) || strings.HasPrefix(member.Key, "response") || member.Key == "agent_ref" {
+			continue
+		}
+		path := strings.Clone(prefix + member.Key)
+		if nameKey.MatchString(member.Key) && member.Value.Kind() < pyjson.Array && len(strings.Fields(member.Value.Text())) == 1 {
+			paths = append(paths, path)
+		}
+		paths = append(paths, findNames(member.Value, path+".")...)
+	}
+	return paths
 }

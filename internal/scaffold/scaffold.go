@@ -50,7 +50,8 @@ func Look(ctx context.Context, fetcher *fetch.Fetcher, paths []string) (*Draft, 
 			return nil, err
 		}
 		if len(s.rollouts) == 0 {
-			return nil, errors.New(strings.TrimSuffix("found no rollouts in "+path+": "+s.cause, ": "))
+			return nil, errors.New(strings.TrimSuffix("found no rollouts in "+path+": "+s.cause, ": ") +
+				"\nrollsift reads the files of agent frameworks, and chat records with messages, conversations, or a prompt and a completion")
 		}
 		d.entries = append(d.entries, &entry{path: path, sample: s})
 	}
@@ -61,6 +62,7 @@ func Look(ctx context.Context, fetcher *fetch.Fetcher, paths []string) (*Draft, 
 	anyGraded := slices.ContainsFunc(d.entries, func(e *entry) bool { return e.graded > 0 })
 	for _, e := range d.entries {
 		d.advise(e, anyGraded)
+		d.suggestNames(e)
 		d.Found = append(d.Found, e.path+": "+e.describe())
 	}
 	return d, nil
@@ -187,6 +189,20 @@ func (d *Draft) advise(e *entry, anyGraded bool) {
 	}
 }
 
+// suggestNames sets nothing, since an id often names the conversation and not the task.
+func (d *Draft) suggestNames(e *entry) {
+	counts := map[string]int{}
+	for i := range e.rollouts {
+		for _, path := range e.rollouts[i].nameFields {
+			counts[path]++
+		}
+	}
+	if field, others := likeliest(counts); field != "" {
+		d.warnf("%s: found no task name in %s, so no list of held-out names can match; if %s names the task%s, set fields.task_name to it",
+			e.path, term.Plural(counts[field], "rollout"), field, alternatives(others))
+	}
+}
+
 func (e *entry) describe() string {
 	formats := map[string]bool{}
 	for i := range e.rollouts {
@@ -197,6 +213,6 @@ func (e *entry) describe() string {
 		seen = "a sample of " + seen
 	}
 	return fmt.Sprintf("%s, %s in %s. Of %s: %s solved, %s unsolved, %s with no reward.",
-		strings.Join(slices.Sorted(maps.Keys(formats)), " and "), term.Plural(e.files, "file"), term.Plural(e.runs, "run"),
+		strings.Replace(strings.Join(slices.Sorted(maps.Keys(formats)), " and "), " and ", ", ", max(len(formats)-2, 0)), term.Plural(e.files, "file"), term.Plural(e.runs, "run"),
 		seen, term.Count(e.solved), term.Count(e.graded-e.solved), term.Count(len(e.rollouts)-e.graded))
 }

@@ -98,6 +98,21 @@ func TestGrading(t *testing.T) {
 	}
 }
 
+func TestFieldsThatCouldNameTheTaskAreOffered(t *testing.T) {
+	for members, want := range map[string]string{
+		`"id": 7`:                          "if id names the task,",
+		`"meta": {"question_id": "q7"}`:    "if meta.question_id names the task,",
+		`"task": "Add two numbers."`:       "",
+		`"id": 7, "task_name": "addition"`: "",
+	} {
+		line := `{"reward": 1, "prompt": "2 + 2?", "completion": "4", ` + members + "}\n"
+		d, _ := draftFor(t, corpustest.Folder(t, map[string]string{"a.jsonl": line}))
+		if got := strings.Join(d.Warnings, "\n"); !strings.Contains(got, want) || (want == "") != (got == "") {
+			t.Errorf("%s: warnings %q, want %q", members, got, want)
+		}
+	}
+}
+
 func TestOddPathsSurvive(t *testing.T) {
 	for _, name := range []string{"null", "1e3", ".inf", "~", "a: b #c", "x[1]", "*", "it's \"so\"\\", "line\nbreak\u2028", "données\x1b\u0085", "- a", "$HOME"} {
 		dir := corpustest.Folder(t, map[string]string{name + "/r.jsonl": gym("a", `"note": 1`)})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/dataset"
@@ -73,6 +74,9 @@ func printCounts(w io.Writer, label string, counts map[string]int64) {
 func printLeakage(w io.Writer, m *dataset.Manifest) {
 	if !m.Leakage.Checked {
 		fmt.Fprintln(w, "Leakage was not checked: no split is held out. List your eval and test tasks under `tasks`.")
+	} else if n := m.Warnings[load.NoTaskName]; n > 0 {
+		fmt.Fprintf(w, "Held-out names were not checked for %s with no task name. If the records have one, set fields.task_name on the input.\n",
+			term.Plural(n, "kept rollout"))
 	}
 	for _, check := range m.Checks {
 		fmt.Fprintf(w, "%s: %s\n", check.Stage, term.Line(check.Summary))

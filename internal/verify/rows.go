@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rollsift/rollsift/internal/load"
 	"github.com/rollsift/rollsift/internal/stored"
 	"github.com/rollsift/rollsift/internal/term"
 	"github.com/rollsift/rollsift/pipeline/dataset"
@@ -70,6 +71,9 @@ func (v *verifier) checkRows(ctx context.Context) *totals {
 	}
 	if sum.pathAsName != "" { // No fault, since it may be a path in the agent's sandbox.
 		v.notes = append(v.notes, fmt.Sprintf("rows name a task, backing dataset or model by a path, such as %.200q; a push publishes it", v.scanner.Scrub(sum.pathAsName)))
+	}
+	if n := v.manifest.Warnings[load.NoTaskName]; n > 0 && v.manifest.Leakage.Checked {
+		v.notes = append(v.notes, "held-out names cannot be checked for "+term.Plural(n, "rollout")+" with no task name")
 	}
 	if !v.manifest.Schema.Counts {
 		v.skip("the build had no tokenize stage", Masks)
