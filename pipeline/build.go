@@ -48,6 +48,8 @@ type Result struct {
 // ErrNoRows means that the stages kept nothing. The Result that comes with it has the funnel.
 var ErrNoRows = errors.New("no rows were kept, so nothing was written")
 
+var errDryRun = errors.New("a dry run keeps no rows, so it ends with Choose; plan again without DryRun")
+
 // A Build is a planned run of a config. Run takes it through all its steps; a
 // cluster calls Sift, Choose, Write and Commit from separate processes. Each
 // step skips what is already done, so any of them can be killed and run again.
@@ -75,7 +77,8 @@ type Part struct{ Index, Count int }
 
 func (p Part) has(item int) bool { return p.Count == 0 || item%p.Count == p.Index }
 
-// Run builds the dataset that a config describes.
+// Run builds the dataset that a config describes. If the fault lies in what was
+// read, as with ErrNoRows or under Strict, the Result comes with the error.
 func Run(ctx context.Context, config *Config, options Options) (*Result, error) {
 	b, err := Plan(ctx, config, options)
 	if err != nil {

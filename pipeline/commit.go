@@ -24,6 +24,9 @@ import (
 // Commit checks the written rows against the holdout rule once more, adds the
 // card, the index files, the report and the manifest, and swaps the folder into place.
 func (b *Build) Commit(ctx context.Context) (result *Result, err error) {
+	if b.options.DryRun {
+		return nil, errDryRun
+	}
 	c, err := b.readChoice()
 	if err != nil {
 		return nil, err

@@ -79,6 +79,7 @@ type ConfigError struct{ Problems []Problem }
 // A Problem is one fault in a config. Place is "file:line", or the override at fault.
 type Problem struct{ Place, Message string }
 
+// Error gives one problem a line.
 func (e *ConfigError) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {

@@ -74,10 +74,13 @@ type OptionError struct {
 	Cause  error
 }
 
+// Error gives the option's key and the cause.
 func (e *OptionError) Error() string { return e.Option + ": " + e.Cause.Error() }
+
+// Unwrap returns the cause.
 func (e *OptionError) Unwrap() error { return e.Cause }
 
-// OptionErrorf makes an OptionError.
+// OptionErrorf makes an OptionError for the option with the given key. The cause is formatted as by fmt.Errorf.
 func OptionErrorf(option, format string, args ...any) error {
 	return &OptionError{Option: option, Cause: fmt.Errorf(format, args...)}
 }

@@ -208,7 +208,7 @@ func (b *Build) fingerprint() (id string, keys []string, err error) {
 		}
 		return value
 	})
-	shared, err := hashJSON(version.Build(), siftConfig.Stages, catalogHashes(b.env.Splits.All()), b.env.inputs, b.env.Tokenization, b.env.Checks)
+	shared, err := hashJSON(version.Build(), siftConfig.Stages, catalogHashes(b.env.Splits.All()), b.taskDataStamp(), b.env.inputs, b.env.Tokenization, b.env.Checks)
 	if err != nil {
 		return "", nil, err
 	}
@@ -228,6 +228,26 @@ func (b *Build) fingerprint() (id string, keys []string, err error) {
 	}
 	id, err = hashJSON(shared, keys, published, b.plan.Listing.Skipped, b.plan.Fetched, b.plan.Strict)
 	return id, keys, err
+}
+
+// taskDataStamp changes with the data files of Harbor tasks, which overlap compares and a catalog's hash leaves out.
+func (b *Build) taskDataStamp() uint64 {
+	stamp := xxh3.New()
+	for _, catalog := range b.env.Splits.All() {
+		if catalog.HarborDir == "" || b.config.stageIndex(overlapStage) < 0 {
+			continue
+		}
+		folders, _ := os.ReadDir(catalog.HarborDir) // A fault that matters has stopped the stage already.
+		for _, folder := range folders {
+			_ = filepath.WalkDir(filepath.Join(catalog.HarborDir, folder.Name(), "environment"), func(path string, _ fs.DirEntry, _ error) error {
+				if info, err := os.Stat(path); err == nil && !info.IsDir() {
+					fmt.Fprintln(stamp, path, info.Size(), info.ModTime().UnixNano())
+				}
+				return nil
+			})
+		}
+	}
+	return stamp.Sum64()
 }
 
 func hashJSON(values ...any) (string, error) {

@@ -7,9 +7,10 @@ import (
 	"github.com/rollsift/rollsift/pipeline/load"
 )
 
-// The stages that the rules of a config refer to by name.
+// The stages that the runner refers to by name.
 const (
 	holdoutStage  = "holdout"
+	overlapStage  = "overlap"
 	tokenizeStage = "tokenize"
 	loadStage     = "load"
 )

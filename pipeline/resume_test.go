@@ -82,6 +82,35 @@ func TestARewriteThatKeepsSizeAndTimeIsNoticed(t *testing.T) {
 	}
 }
 
+func TestAChangeToATasksDataFileIsNoticed(t *testing.T) {
+	const heldOut, other = "x,y\n1,2\n3,4\n", "p,q\n5,6\n7,8\n9,0\n"
+	files := map[string]string{"r.jsonl": corpustest.Lines(corpustest.Rollout{Task: "a"}, corpustest.Rollout{Task: "b"}), "test/held/environment/survey.csv": heldOut}
+	for task, dataset := range map[string]string{"train/a": "ann/apples", "train/b": "bob/boats", "test/held": "cy/census"} {
+		files[task+"/task.toml"] = "[metadata]\nrepo = '" + dataset + "'\n"
+	}
+	dir := corpustest.Folder(t, files)
+	for kept, copier := range map[string]string{"a": "b", "b": "a"} {
+		corpustest.Write(t, dir, map[string]string{"train/" + kept + "/environment/" + kept + ".csv": other, "train/" + copier + "/environment/" + copier + ".csv": heldOut})
+		config := parse(t, dir, "tasks: {train: train, test: test}\nrollouts: r.jsonl\nstages: [holdout, overlap]\noutput: {keep_work: true}")
+		got := corpustest.Tasks(corpustest.Rows(t, build(t, config, pipeline.Options{}).Dir))
+		if diff := cmp.Diff([]string{kept}, got); diff != "" {
+			t.Errorf("with the held-out file in task %s:\n%s", copier, diff)
+		}
+	}
+}
+
+func TestADryRunCannotBeWrittenOrCommitted(t *testing.T) {
+	b, err := pipeline.Plan(t.Context(), parse(t, corpustest.Folder(t, corpus(3)), corpusInputs+"stages: [holdout]"), pipeline.Options{DryRun: true})
+	must(t, err)
+	defer b.Close()
+	must(t, b.Sift(t.Context(), pipeline.Part{}))
+	_, err = b.Choose(t.Context())
+	must(t, err)
+	wantError(t, b.Write(t.Context(), pipeline.Part{}), "a dry run")
+	_, err = b.Commit(t.Context())
+	wantError(t, err, "a dry run")
+}
+
 func TestInterruptedBuildSkipsItsFinishedUnits(t *testing.T) {
 	dir := corpustest.Folder(t, corpus(9))
 	yaml := corpusInputs + "stages: [probe, holdout]"

@@ -33,14 +33,18 @@ type CorpusStage interface {
 
 // A Candidate is what a CorpusStage knows of a rollout.
 type Candidate struct {
+	// Run, Source, Record, TaskName and BackingDatasets are as in the ledger.
 	Run             string
 	Source          string
 	Record          int64
 	TaskName        string
 	BackingDatasets []string
-	Rows            int
-	Summary         []byte
-	Drop            *Drop
+	// Rows counts the rollout's conversations.
+	Rows int
+	// Summary is what this stage's Summarize returned.
+	Summary []byte
+	// Drop is the only field that Choose may set.
+	Drop *Drop
 }
 
 // A Drop is a stage's verdict that a rollout stays out of the dataset.
@@ -51,9 +55,10 @@ type Drop struct {
 	Detail string
 }
 
+// Error gives the reason and the detail.
 func (d *Drop) Error() string { return d.Reason + ": " + d.Detail }
 
-// Dropf makes a Drop.
+// Dropf makes a Drop whose detail is formatted as by fmt.Sprintf.
 func Dropf(reason, format string, args ...any) *Drop {
 	return &Drop{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }

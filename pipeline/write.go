@@ -27,6 +27,9 @@ func (b *Build) shardPath(shard int) string { return b.planPath(fmt.Sprintf("%05
 
 // Write compresses a part of the shards that Choose laid out.
 func (b *Build) Write(ctx context.Context, part Part) error {
+	if b.options.DryRun {
+		return errDryRun
+	}
 	c, err := b.readChoice()
 	if err != nil {
 		return err

@@ -120,6 +120,9 @@ func findHeader(file string, text []byte, keys []string) (header, error) {
 		}
 		for _, delimiter := range candidates {
 			names := cellsOf(line, delimiter)
+			if len(names) == 1 && isComment(file, names[0]) {
+				continue
+			}
 			rival := len(names) == 1 && len(best.names) == 1 && best.line < number && names[0] != best.names[0]
 			if (rival || len(names) > len(best.names)) && (keys == nil || slices.ContainsFunc(names, func(name string) bool { return named(name, keys) })) {
 				best = header{names, delimiter, number, end}
@@ -141,6 +144,11 @@ func findHeader(file string, text []byte, keys []string) (header, error) {
 		}
 	}
 	return best, nil
+}
+
+// isComment reports whether a line of a list is a comment. CSV and TSV files have none.
+func isComment(file, line string) bool {
+	return strings.HasPrefix(trim(line), "#") && !isDelimitedExt(textfile.Ext(file))
 }
 
 // columnNames names the columns that the header leaves empty.
@@ -180,6 +188,10 @@ func (h header) readRows(file string, body []byte, emit emitter) error {
 		switch {
 		case len(trimEmpty(cells, 0)) == 0, isHeader: // files joined end to end repeat their header
 			continue
+		case len(names) == 1 && isComment(file, cells[0]):
+			continue
+		case len(names) == 1 && !isDelimitedExt(textfile.Ext(file)) && strings.Contains(cells[0], " #"):
+			return row.errorf("%.80q is not a single name; give a comment a line of its own", cells[0])
 		case len(cells) < len(names):
 			return row.errorf("the row has %d of the header's %d cells; if the file was cut short, copy it again, or else complete or remove the row", len(cells), len(names))
 		case len(cells) > len(names):
@@ -257,7 +269,7 @@ func readNames(file string, text []byte, emit emitter) error {
 	for line := range strings.Lines(string(text)) {
 		number++
 		row, name := lineOf(file, number), trim(line)
-		if name == "" || name[0] == '#' {
+		if name == "" || isComment(file, name) {
 			continue
 		}
 		if len(name) > 2 && strings.ContainsRune(`"'`, rune(name[0])) && name[len(name)-1] == name[0] {

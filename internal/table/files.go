@@ -19,6 +19,8 @@ import (
 
 var (
 	shardExts = []string{".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"}
+	// unreadExts end a table that cannot be read, or a download that has not finished.
+	unreadExts = []string{".xlsx", ".xls", ".ods", ".arrow", ".feather", ".xz", ".bz2", ".lz4", ".zip", ".part", ".partial", ".incomplete", ".crdownload"}
 	// sidecars lie beside shards and describe them.
 	sidecars   = []string{"dataset_info.json", "dataset_infos.json", "state.json", "manifest.json"}
 	splitNames = []string{"train", "test", "eval", "validation", "dev"}
@@ -79,9 +81,10 @@ func isHidden(path string) bool {
 	return strings.HasPrefix(name, ".") || name == "__MACOSX"
 }
 
-func folderShards(dir string) ([]string, error) {
-	if info, err := os.Stat(filepath.Join(dir, "data")); err == nil && info.IsDir() {
-		dir = filepath.Join(dir, "data")
+func folderShards(root string) ([]string, error) {
+	dir := root
+	if info, err := os.Stat(filepath.Join(root, "data")); err == nil && info.IsDir() {
+		dir = filepath.Join(root, "data")
 	}
 	files, err := tablesUnder(dir, nil)
 	if err != nil {
@@ -90,25 +93,43 @@ func folderShards(dir string) ([]string, error) {
 	if len(files) == 0 {
 		return nil, fmt.Errorf("the folder holds no table (%s)", strings.Join(shardExts, ", "))
 	}
+	// Unless they are named as shards, the files in data/ may be the tasks' inputs.
+	if dir != root && !shardName.MatchString(filepath.Base(files[0])) {
+		entries, _ := os.ReadDir(root) // its data folder has just been read
+		if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() && isTable(e.Name()) }); i >= 0 {
+			return nil, fmt.Errorf("the table could be %s or the files in %s; name the one that you mean", filepath.Join(root, entries[i].Name()), dir)
+		}
+	}
+	if i := slices.IndexFunc(files, func(file string) bool { return slices.Contains(unreadExts, textfile.Ext(file)) }); i >= 0 {
+		return nil, fmt.Errorf("%s may hold rows, but cannot be read; unpack it, save it as CSV or finish its download, or else name the other files with a pattern", files[i])
+	}
 	for _, file := range files {
-		if textfile.Ext(file) != textfile.Ext(files[0]) || splitOf(file) != splitOf(files[0]) {
+		if textfile.Ext(file) != textfile.Ext(files[0]) || splitOf(dir, file) != splitOf(dir, files[0]) {
 			return nil, fmt.Errorf("the folder holds tables that do not belong together, such as %s and %s; name one file, or a pattern such as %s",
-				files[0], file, filepath.Join(filepath.Dir(file), splitOf(file)+"*"+filepath.Ext(file)))
+				files[0], file, filepath.Join(filepath.Dir(file), splitOf(filepath.Dir(file), file)+"*"+filepath.Ext(file)))
 		}
 	}
 	return files, nil
 }
 
-// splitOf returns the split that a file's name says it belongs to, if any.
-func splitOf(file string) string {
-	name := filepath.Base(file)
-	stem, _, _ := strings.Cut(name, ".")
-	for _, split := range splitNames {
-		if stem == split || strings.HasPrefix(stem, split+"-") || strings.HasPrefix(stem, split+"_") {
-			return split
+// splitOf returns the split, if any, that the names of a file's folders under dir, or else its own, say it belongs to.
+func splitOf(dir, file string) string {
+	below, _ := filepath.Rel(dir, file)
+	for name := range strings.SplitSeq(below, string(filepath.Separator)) {
+		stem, _, _ := strings.Cut(strings.ToLower(name), ".")
+		for _, split := range splitNames {
+			if stem == split || stem == "split="+split || strings.HasPrefix(stem, split+"-") || strings.HasPrefix(stem, split+"_") {
+				return split
+			}
 		}
 	}
 	return ""
+}
+
+// isTable reports whether a file's name says that it holds rows, readable or not.
+func isTable(name string) bool {
+	ext := textfile.Ext(name)
+	return !isHidden(name) && !slices.Contains(sidecars, name) && (slices.Contains(shardExts, ext) || slices.Contains(unreadExts, ext))
 }
 
 // tablesUnder follows symbolic links, except those back to a parent.
@@ -124,7 +145,7 @@ func tablesUnder(dir string, parents []os.FileInfo) ([]string, error) {
 	var files []string
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if isHidden(path) || slices.Contains(sidecars, entry.Name()) {
+		if isHidden(path) {
 			continue
 		}
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -133,7 +154,7 @@ func tablesUnder(dir string, parents []os.FileInfo) ([]string, error) {
 				return nil, err
 			}
 			files = append(files, below...)
-		} else if slices.Contains(shardExts, textfile.Ext(path)) { // a broken link fails when it is read
+		} else if isTable(entry.Name()) { // a broken link fails when it is read
 			files = append(files, path)
 		}
 	}

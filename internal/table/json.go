@@ -134,7 +134,7 @@ func documentRows(doc string, keys []string) ([]string, error) {
 		}
 	}
 	switch {
-	case len(lists) == 1 && slices.Contains(wrappers, lists[0]):
+	case len(lists) == 1 && len(groups) == 0 && slices.Contains(wrappers, lists[0]):
 		return documentRows(list, keys)
 	case keys == nil && !allObjects:
 		return []string{doc}, nil

@@ -135,7 +135,14 @@ func TestShards(t *testing.T) {
 		path, want string
 	}{
 		"natural order": {[]string{"p10.jsonl", "p2.jsonl", ".hidden.jsonl", "README.md", "state.json"}, ".", "p2.jsonl p10.jsonl"},
-		"data folder":   {[]string{"data/a.jsonl", "ledger.jsonl"}, ".", "a.jsonl"},
+		"data folder":   {[]string{"data/a.jsonl", "README.md", "state.json"}, ".", "a.jsonl"},
+		"data shards":   {[]string{"data/a-0-of-1.jsonl", "ledger.jsonl"}, ".", "a-0-of-1.jsonl"},
+		"input data":    {[]string{"data/iris.csv", "tasks.csv"}, ".", "the table could be"},
+		"split folders": {[]string{"test/0000.csv", "train/0000.csv"}, ".", "do not belong together"},
+		"partitions":    {[]string{"split=test/0.csv", "split=train/0.csv"}, ".", "do not belong together"},
+		"one split":     {[]string{"test/0000.csv", "test/0001.csv", "train/0000.csv"}, "test", "0000.csv 0001.csv"},
+		"unread shard":  {[]string{"1.csv", "2.csv.xz"}, ".", "2.csv.xz may hold rows"},
+		"half fetched":  {[]string{"1.csv", "2.csv.part"}, ".", "2.csv.part may hold rows"},
 		"glob":          {[]string{"test-0-of-2.csv", "test-1-of-2.csv", "train-0-of-1.csv"}, "test-*", "test-0-of-2.csv test-1-of-2.csv"},
 		"two splits":    {[]string{"test-0-of-1.csv", "train-0-of-1.csv"}, ".", "do not belong together"},
 		"two formats":   {[]string{"a.csv", "b.jsonl"}, ".", "do not belong together"},

@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// Describe returns the size and hash of a file, as the manifest lists them.
+// Describe returns the size and hash of a file, as the manifest lists them. It leaves Path empty.
 func Describe(path string) (File, error) {
 	f, err := os.Open(path)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package dataset writes and reads an output folder: Parquet shards, index
-// files, the manifest and the ledger.
+// Package dataset describes an output folder and reads it back: the manifest,
+// the rows of the Parquet shards, and the ledger.
 package dataset
 
 import (
@@ -197,7 +197,8 @@ func (m *Manifest) SubsetNames() []string {
 // ErrNotOurs means that a manifest.json was written by some other tool.
 var ErrNotOurs = errors.New("not a rollsift manifest")
 
-// ReadManifest reads the manifest of an output folder.
+// ReadManifest reads the manifest of an output folder. The error wraps
+// fs.ErrNotExist if there is none, and ErrNotOurs if it is another tool's.
 func ReadManifest(dir string) (*Manifest, error) {
 	path := filepath.Join(dir, ManifestFile)
 	data, err := os.ReadFile(path)

@@ -16,6 +16,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/table"
@@ -137,6 +138,10 @@ func (c *Catalog) read() (err error) {
 	if err := columns.checkFound(c.hasColumn); err != nil {
 		return fmt.Errorf("%s: %w", c.Source.Path, err)
 	}
+	// With no column of datasets, the names are all that holds a task out.
+	if c.Name != Train && c.Source.BackingDataset != "" && c.Source.Fields.Name == "" && columns.nameColumn == "id" && c.namedByRow() {
+		return fmt.Errorf(`%s: the column "id" only numbers the rows, and may match no rollout; name the column that the rollouts use in fields.name, even if it is id`, c.Source.Path)
+	}
 	if c.Source.Sort {
 		slices.SortFunc(c.Tasks, func(a, b Task) int { return cmp.Compare(a.Name, b.Name) })
 	}
@@ -146,6 +151,14 @@ func (c *Catalog) read() (err error) {
 	}
 	c.Hash = hex.EncodeToString(sum.Sum(nil))
 	return nil
+}
+
+// namedByRow reports whether the names count up from 0 or 1.
+func (c *Catalog) namedByRow() bool {
+	from := func(first int) bool {
+		return !slices.ContainsFunc(c.Tasks, func(t Task) bool { return t.Name != strconv.Itoa(first+t.Row) })
+	}
+	return len(c.Tasks) > 1 && (from(0) || from(1))
 }
 
 // checkShards refuses a shard of no bytes, which is what a failed download leaves.

@@ -48,6 +48,7 @@ func TestQuestionIsWhatPythonWouldRead(t *testing.T) {
 func TestAGroupOfTasksIsNotTakenForOne(t *testing.T) {
 	for _, content := range []string{
 		`{"train":{"a":{}},"test":{"b":{}}}`, `{"version":1,"instances":{"a":{},"b":{}}}`, `[{"name":"bench","tasks":[{"name":"a"}]}]`,
+		`{"tasks":["a"],"test":{"b":{}}}`,
 	} {
 		if c, err := Read("test", Source{Path: saveFiles(t, "a.json", content), BackingDataset: None}); err == nil {
 			t.Errorf("%s was read as %s", content, summary(c))
@@ -85,6 +86,11 @@ func TestColumnsAreUnderstood(t *testing.T) {
 			"a=o/a+o/b b=o/a+o/b c=o/a+o/b d=o/a+o/b e=o/a+o/b f=o/a+o/b g= h="},
 		{"a.csv", "task_name,id,name,repo,kaggle,dataset\na,1,Title,o/a,o/b,suite\n", Source{}, "a=o/b+o/a"},
 		{"a.txt", "Tasks\n\"=\"\"007\"\"\"\n", Source{}, "007="},
+		{"a.txt", "# tasks\na\n# flaky\nb\n", Source{}, "a= b="},
+		{"a.txt", "# held out\ntask_name\na\n# flaky\nb\n", Source{}, "a= b="},
+		{"a.csv", "task_name\n#1\nissue #2\n", Source{}, "#1= issue #2="},
+		{"a.csv", "id,slug\n0,a\n1,b\n", Source{Fields: Fields{Name: "id"}, BackingDataset: None}, "0= 1="},
+		{"a.csv", "name,repo\na,O/A/versions/2\nb,o/a/versions/2\nc,o/a@v1.0\nd,o/a/b\ne,me@o.org\n", Source{}, "a=o/a b=o/a c=o/a d=o/a/b e=me@o.org"},
 		{"a.csv", "task_id,task_dir,kaggle\n1/2.ipynb,1_2,o/a\n", Source{}, "1_2=o/a"},
 		{"a.csv", "task_name,instance_id\nswe::a,a\n", Source{}, "swe::a="},
 		{"a.csv", "instance_id,dataset\nscikit-learn__scikit-learn-10297,SWE-bench\n", Source{}, "scikit-learn__scikit-learn-10297=scikit-learn/scikit-learn"},
@@ -131,6 +137,10 @@ func TestDoubtfulHeldOutCatalogsAreRefused(t *testing.T) {
 		{"a.csv", "name,repo\na,o/a\nb,nan\n", Source{}, `a.csv:3: the task "b" has no backing dataset (1 of 2`},
 		{"a.csv", "name,repo\n\x1b[32ma\x1b[0m,o/a\n", Source{}, "would match no rollout"},
 		{"a.jsonl", `{"name":"a","repo":"o/a\u0000"}`, Source{}, "control or lost characters"},
+		{"a.txt", "# tasks\na # slow\n", Source{BackingDataset: None}, "is not a single name"},
+		{"a.txt", "task_name\na # slow\n", Source{BackingDataset: None}, "is not a single name"},
+		{"a.csv", "id,slug\n0,a\n1,b\n", Source{BackingDataset: None}, "only numbers the rows"},
+		{"a.csv", "ID,slug\n1,a\n2,b\n", Source{BackingDataset: "logs"}, "only numbers the rows"},
 		{"a.txt", "a\nb\n", Source{}, "backing_dataset: none"},
 		{"a.tsv", "name\trepo\na\t['o/a', 'o/", Source{}, "never closed"},
 		{"a.tsv", "name\trepo\na\t['o/a', ...]", Source{}, "not a whole list"},
@@ -206,6 +216,13 @@ func TestHarborFolder(t *testing.T) {
 		if _, err := Read("test", Source{Path: dir}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestHarborTaskBesideTheOthersIsNotOverlooked(t *testing.T) {
+	root := filepath.Dir(saveFiles(t, "README.md", "", "tasks/a/task.toml", "", "b/task.toml", ""))
+	if _, err := Read("test", Source{Path: root}); err == nil || !strings.Contains(err.Error(), "lies outside") {
+		t.Errorf("got %v", err)
 	}
 }
 

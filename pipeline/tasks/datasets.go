@@ -13,12 +13,14 @@ var (
 	knownSite = regexp.MustCompile(`^(?:(?:[a-z+]+://)?(?:[^/@]+@)?(?:www\.)?(?:kaggle\.com|github\.com|huggingface\.co|hf\.co|bitbucket\.org|codeberg\.org)[/:]|(?:hf|kaggle|github):(?://)?)(datasets/|competitions/|c/)?`)
 	// otherSite is any other web or Git address, up to its path. A common ending marks a host that has no scheme.
 	otherSite = regexp.MustCompile(`^(?:(?:git\+)?(?:https?|ssh|git)://(?:[^/@]+@)?(?:www\.)?([^/]+)/?|git@([^/:]+):|(?:www\.)?([a-z0-9.-]+\.(?:com|org|net|edu|gov|io))/)`)
+	// pinned is owner/name at one version, as Kaggle and the Hub write it.
+	pinned = regexp.MustCompile(`^([\w.-]+/[\w.-]+)(?:/versions/\d+|@[\w./-]+)$`)
 	// sweBenchID is owner__name-1234.
 	sweBenchID = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9.-]*)__([\w.-]+)-\d+$`)
 )
 
 // Normalize spells a backing dataset in the way in which it is compared: in
-// lower case, without surrounding space, a URL prefix or ".git".
+// lower case, without surrounding space, a URL prefix, a version or ".git".
 func Normalize(dataset string) string {
 	for !isPlain(dataset) {
 		shorter := normalizeOnce(dataset)
@@ -37,11 +39,14 @@ func isPlain(s string) bool {
 			return false
 		}
 	}
-	return true
+	return strings.Count(s, "/") < 2
 }
 
 func normalizeOnce(s string) string {
 	s = strings.Trim(trim(norm.NFC.String(strings.ToLower(s))), `/"'`)
+	if strings.Contains(s, "@") || strings.Contains(s, "/versions/") {
+		s = pinned.ReplaceAllString(s, "$1")
+	}
 	if !strings.ContainsAny(s, ".:") {
 		return s
 	}

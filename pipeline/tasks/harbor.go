@@ -53,13 +53,26 @@ func harborDir(root string) (string, error) {
 		abs, err := filepath.Abs(root)
 		return filepath.Dir(abs), err
 	}
-	for _, dir := range []string{filepath.Join(root, "tasks"), root} {
-		entries, _ := os.ReadDir(dir) // what is no folder of tasks is tried as a table, which reports the fault
-		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isTaskFolder(filepath.Join(dir, e.Name())) }) {
-			return dir, nil
-		}
+	inner, outer := firstTaskFolder(filepath.Join(root, "tasks")), firstTaskFolder(root)
+	switch {
+	case inner != "" && outer != "":
+		return "", fmt.Errorf("the task %s lies outside %s, which holds the others; move it there, or name that folder to leave it out", outer, filepath.Dir(inner))
+	case inner != "":
+		return filepath.Join(root, "tasks"), nil
+	case outer != "":
+		return root, nil
 	}
 	return "", nil
+}
+
+func firstTaskFolder(dir string) string {
+	entries, _ := os.ReadDir(dir) // what is no folder of tasks is tried as a table, which reports the fault
+	for _, entry := range entries {
+		if folder := filepath.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && isTaskFolder(folder) {
+			return folder
+		}
+	}
+	return ""
 }
 
 func isTaskFolder(dir string) bool {

@@ -40,7 +40,7 @@ type backed struct {
 	dataset string
 }
 
-// NewHoldout applies rule to splits.
+// NewHoldout applies rule to splits. It refuses a rule that is against a split which is not held out.
 func NewHoldout(splits *Splits, rule Rule) (*Holdout, error) {
 	h := &Holdout{splits: splits, rule: rule, backs: map[string]backed{}}
 	h.passing = sync.OnceValue(h.findPassing)
