@@ -3,7 +3,9 @@ package pipeline
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/options"
@@ -53,7 +55,13 @@ func (c *Config) export(edit func(options.Field, any) any) exportedConfig {
 }
 
 // MarshalJSON writes the config with its absolute paths. ParseConfig reads it back.
-func (c *Config) MarshalJSON() ([]byte, error) { return json.Marshal(c.export(keepField)) }
+func (c *Config) MarshalJSON() ([]byte, error) {
+	text, err := json.Marshal(c.export(keepField))
+	return rawInJSONOnly.ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) }), err
+}
+
+// rawInJSONOnly matches the characters that JSON leaves as they are, and YAML refuses or alters.
+var rawInJSONOnly = regexp.MustCompile(`[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]`)
 
 // published is the config as the manifest shows it: the same wherever the build ran and wrote.
 func (c *Config) published() ([]byte, error) {

@@ -166,7 +166,8 @@ func TestInputThatChangesDuringTheBuildLeavesTheOldOutput(t *testing.T) {
 
 func TestStepsInSeparateBuildsRefuseMissingAndStaleParts(t *testing.T) {
 	ctx, dir := t.Context(), corpustest.Folder(t, corpus(30))
-	yaml := corpusInputs + "stages: [holdout, select]\noutput: {shard_mb: 0.002, dir: "
+	// The title has characters that the plan must escape for the workers to read it.
+	yaml := corpusInputs + "stages: [holdout, select]\n" + `output: {card: {title: "a\x7f b\x85 c\ufffe 😀"}, shard_mb: 0.002, dir: `
 	planned, err := pipeline.Plan(ctx, parse(t, dir, yaml+"stepped}"), pipeline.Options{})
 	must(t, err)
 	planned.Close()
