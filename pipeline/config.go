@@ -42,7 +42,7 @@ type stageConfig struct {
 
 // Output says where and how the dataset is written.
 type Output struct {
-	Dir         string  `yaml:"dir" path:"true" doc:"The output folder. A build replaces it whole."`
+	Dir         string  `yaml:"dir" path:"true" doc:"The output folder. A build replaces all that rollsift wrote there, in one step."`
 	WorkDir     string  `yaml:"work_dir" path:"true" doc:"Where a build keeps its unfinished work. By default, beside the output folder."`
 	KeepWork    bool    `yaml:"keep_work" doc:"Keep the finished work after a build, so that the next one redoes only what changed."`
 	JSONAs      string  `yaml:"json_as" enum:"json,string" doc:"The type of messages and tools. With string, datasets cannot alter their numbers."`

@@ -104,6 +104,11 @@ func (p *configParser) set(key, text, source string) error {
 	}
 	path := strings.Split(key, ".")
 	if !slices.Contains(sections, path[0]) {
+		for _, known := range p.variableKeys() {
+			if strings.HasSuffix(known, "."+key) {
+				return fmt.Errorf("a config has no key %q; did you mean %q?", key, strings.TrimPrefix(known, "stages."))
+			}
+		}
 		return fmt.Errorf("a config has no key %q; %s", path[0], options.Suggest(path[0], slices.Concat(sections, p.config.registry.stageNames())))
 	}
 	node := p.root

@@ -50,8 +50,8 @@ func (f *Fetcher) Catalog(ctx context.Context, path string) (Local, error) {
 	return f.fetch("catalog "+path, func(c *hub.Client) (*hub.Snapshot, error) {
 		var filter catalogFilter
 		snapshot, err := c.Resolve(ctx, path, filter.needs)
-		if filter.leftOut && !filter.harbor { // The folders that looked like those of a Harbor task hold shards.
-			return c.Resolve(ctx, path, isTable)
+		if filter.leftOut && !filter.harbor { // What looked like the data of Harbor tasks are shards.
+			return c.Resolve(ctx, path, mayHoldRows)
 		}
 		return snapshot, err
 	})

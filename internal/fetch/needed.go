@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/table"
 	"github.com/rollsift/rollsift/internal/textfile"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -19,6 +20,7 @@ type catalogFilter struct{ harbor, leftOut bool }
 func (f *catalogFilter) needs(file string) bool {
 	f.harbor = f.harbor || path.Base(file) == "task.toml"
 	if !isTable(file) {
+		f.leftOut = f.leftOut || table.Unreadable(file)
 		return tasks.HarborNeeds(file)
 	}
 	insideTask := slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(folder string) bool {
@@ -27,6 +29,9 @@ func (f *catalogFilter) needs(file string) bool {
 	f.leftOut = f.leftOut || insideTask
 	return !insideTask
 }
+
+// mayHoldRows includes what cannot be read, so that a folder on the Hub is refused just as a local one is.
+func mayHoldRows(file string) bool { return isTable(file) || table.Unreadable(file) }
 
 func isTable(file string) bool {
 	return slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}, textfile.Ext(file))

@@ -100,7 +100,7 @@ func folderShards(root string) ([]string, error) {
 			return nil, fmt.Errorf("the table could be %s or the files in %s; name the one that you mean", filepath.Join(root, entries[i].Name()), dir)
 		}
 	}
-	if i := slices.IndexFunc(files, func(file string) bool { return slices.Contains(unreadExts, textfile.Ext(file)) }); i >= 0 {
+	if i := slices.IndexFunc(files, Unreadable); i >= 0 {
 		return nil, fmt.Errorf("%s may hold rows, but cannot be read; unpack it, save it as CSV or finish its download, or else name the other files with a pattern", files[i])
 	}
 	for _, file := range files {
@@ -126,10 +126,12 @@ func splitOf(dir, file string) string {
 	return ""
 }
 
+// Unreadable reports whether a file's name says that it holds rows which cannot be read.
+func Unreadable(name string) bool { return slices.Contains(unreadExts, textfile.Ext(name)) }
+
 // isTable reports whether a file's name says that it holds rows, readable or not.
 func isTable(name string) bool {
-	ext := textfile.Ext(name)
-	return !isHidden(name) && !slices.Contains(sidecars, name) && (slices.Contains(shardExts, ext) || slices.Contains(unreadExts, ext))
+	return !isHidden(name) && !slices.Contains(sidecars, name) && (slices.Contains(shardExts, textfile.Ext(name)) || Unreadable(name))
 }
 
 // tablesUnder follows symbolic links, except those back to a parent.

@@ -87,7 +87,7 @@ func Read(name string, source Source) (*Catalog, error) {
 	case err == nil:
 		return c, nil
 	case errors.Is(err, table.ErrNoHeader):
-		err = fmt.Errorf("%w; add a header line such as task_name,backing_dataset, or name the column in fields.name", err)
+		err = fmt.Errorf("%w; add a header line such as task_name,backing_dataset, or name the column in fields.name, which can be the question itself", err)
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("%w; check the path", err)
 	}

@@ -111,6 +111,8 @@ func (h *Holdout) Check(name string, found []string) (reason, detail string) {
 	switch {
 	case len(datasets) > 0, h.rule.KeepUnknown, len(h.against) == 0:
 		return "", ""
+	case len(matches) == 0 && len(h.backs) == 0:
+		return UnknownBackingDataset, fmt.Sprintf("no catalog lists %q and its rollout names no backing dataset; the held-out tasks have none either, so set holdout.unknown: keep", name)
 	case len(matches) == 0:
 		return UnknownBackingDataset, fmt.Sprintf("no catalog lists %q and its rollout names no backing dataset; add it to tasks.train, or give the rollouts a backing_dataset", name)
 	case matches[0].Catalog.HasNoDatasets():

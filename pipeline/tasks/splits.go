@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -90,7 +91,7 @@ func (c *Catalog) CheckBacked() error {
 		return nil
 	case len(c.Tasks):
 		return fmt.Errorf("%s: no task has a backing dataset; name its column in fields.backing_dataset, "+
-			"or set backing_dataset: none to match these tasks by name and text alone", c.Source.Path)
+			"or set backing_dataset: none to match these tasks by name and text alone (in a build, --set tasks.%s.backing_dataset=none)", c.Source.Path, cmp.Or(c.Name, "SPLIT"))
 	}
 	return fmt.Errorf("%s: the task %q has no backing dataset (%d of %d have none), so what it leaks cannot be checked; "+
 		"fill it in, with the task's own name if it shares its data with no other", bare[0].place, bare[0].Name, len(bare), len(c.Tasks))
