@@ -60,4 +60,4 @@ bench: interop-setup ## The figures in docs/performance.md; run it on a quiet ma
 	go run ./internal/bench/build
 	go run ./internal/bench/tokenizer
 	go run ./internal/bench/leakage
-	go test ./pipeline -run '^$$' -bench Choose -benchtime 1x -summaries 10000000
+	GOGC=40 go test ./pipeline -run '^$$' -bench Choose -benchtime 1x -summaries 10000000

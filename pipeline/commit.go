@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/card"
-	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/internal/report"
 	"github.com/rollsift/rollsift/internal/swap"
 	"github.com/rollsift/rollsift/pipeline/dataset"
@@ -172,10 +171,8 @@ func (b *Build) addCard(f *folder) error {
 func (b *Build) addReport(ctx context.Context, f *folder) error {
 	var page bytes.Buffer
 	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Title: b.config.Output.Card.Title, Scrub: b.env.Scrub}
-	for _, stage := range b.stages {
-		if tokenize, ok := stage.each.(interface{ Masker() *mask.Masker }); ok && tokenize.Masker() != nil {
-			built.Tokenizer = tokenize.Masker()
-		}
+	if masker := b.masker(); masker != nil {
+		built.Tokenizer = masker
 	}
 	if err := built.Write(ctx, &page); err != nil {
 		return err

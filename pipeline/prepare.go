@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/load"
+	"github.com/rollsift/rollsift/internal/mask"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
@@ -117,6 +118,16 @@ func (b *Build) resolveInputs(ctx context.Context) ([]load.Input, error) {
 }
 
 func (b *Build) ownFolders() []string { return []string{b.target.Dir, b.target.Side, b.work} }
+
+// masker returns that of the tokenize stage, or nil.
+func (b *Build) masker() *mask.Masker {
+	for _, stage := range b.stages {
+		if tokenize, ok := stage.each.(interface{ Masker() *mask.Masker }); ok {
+			return tokenize.Masker()
+		}
+	}
+	return nil
+}
 
 func (b *Build) schema() dataset.Schema {
 	tokens := b.env.Tokenization

@@ -33,6 +33,9 @@ func (b *Build) Sift(ctx context.Context, part Part) error {
 		b.env.Warnf("resuming: %s of %s already done", term.Count(finished), term.Plural(finished+len(pending), "unit"))
 	}
 
+	if masker := b.masker(); masker != nil {
+		defer masker.DropCaches() // Writing needs the room.
+	}
 	advance := b.meter("sift", bytes)
 	budget := int64(b.options.Workers) * bytesInFlightPerWorker
 	inFlight := semaphore.NewWeighted(budget)

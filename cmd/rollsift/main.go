@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +21,10 @@ import (
 var commands []func() *cobra.Command
 
 func main() {
+	// The heap is mostly buffers without pointers, so collecting often costs little and keeps the peak near what is in use.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		// Every step is safe to kill, so one that is slow to notice need not be waited for.

@@ -77,6 +77,13 @@ func (k *Masker) acquire() *worker {
 	return w
 }
 
+// DropCaches frees what the goroutines have gathered. The Masker can still be used.
+func (k *Masker) DropCaches() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.idle = nil
+}
+
 // keptText is the largest rendering whose buffers are worth holding on to.
 const keptText = 16 << 20
 

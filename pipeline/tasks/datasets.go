@@ -87,7 +87,9 @@ func isPlaceholder(s string) bool {
 func addDatasets(datasets []string, values ...string) []string {
 	for _, value := range values {
 		for _, part := range separated(value) {
-			if dataset := Normalize(part); !isPlaceholder(dataset) && !slices.Contains(datasets, dataset) {
+			if dataset := Normalize(part); dataset != part {
+				datasets = addDatasets(datasets, dataset) // Normalizing can bring out a separator.
+			} else if !isPlaceholder(dataset) && !slices.Contains(datasets, dataset) {
 				datasets = append(datasets, dataset)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 // A dataset passes through normalization more than once on its way from a
 // catalog to a rollout and back to Check, and must come out the same.
 func FuzzDatasetsAreStable(f *testing.F) {
-	for _, seed := range []string{"O/A; o/b", "['a', \"b\"]", "https://www.kaggle.com/c/x/data?y", "git@github.com:a/b.git c/d", "http://x.org/İ"} {
+	for _, seed := range []string{"O/A; o/b", "['a', \"b\"]", "https://www.kaggle.com/c/x/data?y", "git@github.com:a/b.git c/d", "http://x.org/İ", "a\u037eb"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, cell string) {

@@ -69,7 +69,9 @@ def from_gym(record: Json) -> tuple[list[Json], list[Json]] | None:
     if (record.get("reward") or 0) < 1 or not output:
         return None
     given = request.get("input") or (request.get("metadata") or {}).get("problem_statement") or []
-    messages = [{"role": "system", "content": request["instructions"]}] if request.get("instructions") else []
+    agent = (record.get("instance_config") or {}).get("agent_kwargs") or {}
+    system = request.get("instructions") or (not request.get("input") and agent.get("system_prompt"))
+    messages = [{"role": "system", "content": system}] if system else []
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     for item in items + (output[-1] if isinstance(output[-1], list) else output):
         kind = item.get("type", "message")
@@ -86,8 +88,8 @@ def from_gym(record: Json) -> tuple[list[Json], list[Json]] | None:
                 messages[-1]["reasoning_content"] = text(item.get("summary"))
             else:
                 messages[-1]["content"] += text(item.get("content"))
-    keys = ("name", "description", "parameters", "strict")
-    functions = [{k: tool[k] for k in keys if tool.get(k) is not None} for tool in request.get("tools") or []]
+    keys, tools = ("name", "description", "parameters"), request.get("tools") or record["response"].get("tools") or []
+    functions = [{k: tool[k] for k in keys if tool.get(k) is not None} for tool in tools]
     return messages, [{"type": "function", "function": function} for function in functions]
 
 
