@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/rollsift/rollsift/internal/shards/columns"
 	"github.com/rollsift/rollsift/internal/version"
@@ -17,11 +16,9 @@ import (
 // and small enough for the Hub's viewer to read a few rows cheaply.
 const pageBytes = 1 << 20
 
-var codec = &zstd.Codec{Level: zstd.SpeedFastest}
-
 func writerOptions(schema dataset.Schema) []parquet.WriterOption {
 	options := []parquet.WriterOption{
-		parquet.Compression(codec),
+		parquet.Compression(new(codec)),
 		parquet.PageBufferSize(pageBytes),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
 		parquet.DataPageStatistics(false),

@@ -54,7 +54,7 @@ func main() {
 	b := benchmark{interop: cmp.Or(os.Getenv("INTEROP_DIR"), filepath.Join(cache, "rollsift-interop"))}
 	data := flag.String("data", "../shared/data", "folder of JSON records to take the text from")
 	families := flag.String("tokenizers", "qwen3,gptoss,gemma3", "tokenizers to measure, from those that install.sh fetches")
-	flag.IntVar(&b.rounds, "rounds", 3, "runs of each library; the quickest counts")
+	flag.IntVar(&b.rounds, "rounds", 5, "runs of each library; the quickest counts")
 	flag.Parse()
 
 	records, err := bpetest.RealText(*data)
