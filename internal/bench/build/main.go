@@ -26,7 +26,7 @@ func main() {
 	var b bench
 	flag.StringVar(&b.oracles, "oracles", os.Getenv("INTEROP_DIR"), "the folder that `make interop-setup` fills")
 	flag.StringVar(&b.shared, "shared", "../shared", "the reference folder")
-	flag.StringVar(&b.work, "work", filepath.Join(os.TempDir(), "rollsift-bench"), "where the workloads are made and kept; they take about 15 GB")
+	flag.StringVar(&b.work, "work", filepath.Join(os.TempDir(), "rollsift-bench"), "where the workloads are made and kept; they take about 20 GB")
 	flag.IntVar(&b.repeats, "repeats", 5, "runs of rollsift in each case, of which the median is shown")
 	only := flag.String("only", "speed,scale", "which tables to make")
 	flag.Parse()
