@@ -69,7 +69,7 @@ func underMemoryCap(args []string) *exec.Cmd {
 	if runtime.GOOS != "linux" || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return exec.Command("rollsift", args...)
 	}
-	return exec.Command("sh", append([]string{"-c", `ulimit -v 2000000 && exec rollsift "$@"`, "sh"}, args...)...)
+	return exec.Command("/bin/sh", append([]string{"-c", `ulimit -v 2000000 && exec rollsift "$@"`, "sh"}, args...)...)
 }
 
 func oneFile(name, content string) map[string]string { return map[string]string{name: content} }
