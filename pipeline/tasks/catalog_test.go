@@ -88,7 +88,7 @@ func TestColumnsAreUnderstood(t *testing.T) {
 		{"a.txt", "Tasks\n\"=\"\"007\"\"\"\n", Source{}, "007="},
 		{"a.txt", "# tasks\na\n# flaky\nb\n", Source{}, "a= b="},
 		{"a.txt", "# held out\ntask_name\na\n# flaky\nb\n", Source{}, "a= b="},
-		{"a.csv", "task_name\n#1\nissue #2\n", Source{}, "#1= issue #2="},
+		{"a.csv", "task_name\n#1\npuzzle #2\n", Source{}, "#1= puzzle #2="},
 		{"a.csv", "id,slug\n0,a\n1,b\n", Source{Fields: Fields{Name: "id"}, BackingDataset: None}, "0= 1="},
 		{"a.csv", "name,repo\na,O/A/versions/2\nb,o/a/versions/2\nc,o/a@v1.0\nd,o/a/b\ne,me@o.org\n", Source{}, "a=o/a b=o/a c=o/a d=o/a/b e=me@o.org"},
 		{"a.csv", "task_id,task_dir,kaggle\n1/2.ipynb,1_2,o/a\n", Source{}, "1_2=o/a"},
