@@ -65,7 +65,7 @@ DIST ?= dist
 dist: ## Release archives, wheels and their checksums
 	go run ./internal/dev/dist -out '$(DIST)' $(PLATFORMS)
 
-bench: interop-setup ## The figures in docs/performance.md; run it on a quiet machine
+bench: interop-setup ## The figures in docs/reference/performance.md; run it on a quiet machine
 	internal/dev/interop/setup/bench.sh
 	go run ./internal/dev/bench/build
 	go run ./internal/dev/bench/tokenizer

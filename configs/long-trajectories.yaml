@@ -1,5 +1,5 @@
 # For long software-engineering trajectories, many of which pass the student's context length.
-# Give your own folder with --rollouts, and your own task lists below. docs/curating.md explains each step.
+# Give your own folder with --rollouts, and your own task lists below. docs/reference/curating.md explains each step.
 tasks:
   train: ../testdata/example/tasks/train.csv
   test: ../testdata/example/tasks/test

@@ -1,6 +1,6 @@
 # The published SmolDataEnvs recipe: one solved rollout per task, with no task whose Kaggle dataset backs an eval task.
 # It holds out the datasets of eval only, so score the student on test_indices.txt, not on the whole test split.
-# docs/smoldataenvs.md walks through it.
+# docs/reference/smoldataenvs.md walks through it.
 tasks:
   train: hf://datasets/FineEnvs/SmolDataEnvs-harbor-train
   eval: hf://datasets/FineEnvs/SmolDataEnvs-harbor-eval

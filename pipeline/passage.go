@@ -11,7 +11,7 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
-// A passage is one rollout's way through the stages. It holds each stage to the contract in docs/extending.md.
+// A passage is one rollout's way through the stages. It holds each stage to the contract in docs/reference/extending.md.
 type passage struct {
 	*Build
 	r     *rollout.Rollout

@@ -1,4 +1,4 @@
-"""Follows docs/python.md from top to bottom. internal/dev/interop/install runs its pip commands."""
+"""Follows docs/reference/python.md from top to bottom. internal/dev/interop/install runs its pip commands."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pytest
 
 import rollsift
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "python.md"
 
 
 def blocks() -> list[tuple[str, str]]:

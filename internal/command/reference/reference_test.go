@@ -24,7 +24,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string][]byte{
-		"docs/stages.md": Stages(builtin.Registry()), "docs/config-keys.md": Keys(builtin.Registry()), "configs/schema.json": schema,
+		"docs/reference/stages.md": Stages(builtin.Registry()), "docs/reference/config-keys.md": Keys(builtin.Registry()), "configs/schema.json": schema,
 	} {
 		if *update {
 			if err := os.WriteFile(testenv.Root(name), want, 0o666); err != nil {

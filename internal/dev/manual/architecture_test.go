@@ -11,7 +11,7 @@ import (
 	"github.com/rollsift/rollsift/internal/dev/testenv"
 )
 
-const architecturePage = "docs/architecture.md"
+const architecturePage = "docs/reference/architecture.md"
 
 // packages returns the folders of the module that hold Go files.
 func packages(t *testing.T) map[string]bool {

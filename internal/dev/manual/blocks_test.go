@@ -18,7 +18,7 @@ var runElsewhere = []string{
 }
 
 // pythonPage is followed by python/tests/test_manual.py.
-const pythonPage = "docs/python.md"
+const pythonPage = "docs/reference/python.md"
 
 var exitComment = regexp.MustCompile(`# exits with (\d+).*`)
 

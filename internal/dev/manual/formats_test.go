@@ -11,7 +11,7 @@ import (
 var formatRow = regexp.MustCompile("(?m)^\\| \\[`([^`]+)`\\]\\([^)]+\\) \\|[^|]+\\| (?:Yes|No)\\b")
 
 func TestTheTableOfFormatsSaysWhichHaveMetRealFiles(t *testing.T) {
-	table, _, _ := strings.Cut(read(t, "docs/formats.md"), "\n## ")
+	table, _, _ := strings.Cut(read(t, "docs/reference/formats.md"), "\n## ")
 	rows := map[string]int{}
 	for _, row := range formatRow.FindAllStringSubmatch(table, -1) {
 		rows[row[1]]++

@@ -56,11 +56,16 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestREADMEListsEveryPage(t *testing.T) {
-	readme := read(t, "README.md")
+// The README lists the guide and the reference's index, and that index lists the rest.
+func TestEveryPageIsListed(t *testing.T) {
+	const referenceIndex = "docs/reference/README.md"
 	for _, page := range pages(t) {
-		if page != "README.md" && !strings.Contains(readme, "]("+page+")") {
-			t.Errorf("the README has no link to %s", page)
+		index, target := "README.md", page
+		if path.Dir(page) == path.Dir(referenceIndex) && page != referenceIndex {
+			index, target = referenceIndex, path.Base(page)
+		}
+		if page != index && !strings.Contains(read(t, index), "]("+target+")") {
+			t.Errorf("%s has no link to %s", index, page)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
-// A Request is a rollout as the program sees it. docs/python.md describes it to users.
+// A Request is a rollout as the program sees it. docs/reference/python.md describes it to users.
 type Request struct {
 	conversations []*rollout.Conversation
 	// object is the line without its id, which depends on the copy of the program that is asked.

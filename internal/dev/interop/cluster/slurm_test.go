@@ -97,7 +97,7 @@ func TestSlurm(t *testing.T) {
 	}
 
 	t.Run("four jobs give the local bytes", func(t *testing.T) {
-		shown := strings.Fields(manual.Starting(t, "docs/clusters.md", "rollsift cluster slurm sft.yaml --jobs 4 "))
+		shown := strings.Fields(manual.Starting(t, "docs/reference/clusters.md", "rollsift cluster slurm sft.yaml --jobs 4 "))
 		summary := testenv.Output(t, p.command(append(shown[1:], "--out", "four")...))
 		if diff := cmp.Diff(local, p.hashes("four")); diff != "" || !bytes.Contains(summary, []byte("heldout_backing_dataset")) {
 			t.Errorf("%s\n%s", summary, diff)

@@ -37,7 +37,7 @@ func (v venv) runsTheExample(t *testing.T, want map[string]string) {
 	runsTheMainJob(t, filepath.Join(v.dir, "bin"), want)
 	dir := t.TempDir()
 	v.run(t, dir, `"$VENV/bin/python" -m rollsift init --example . && "$VENV/bin/python" -c "$CODE"`,
-		"CODE="+manual.Starting(t, "docs/python.md", "import rollsift"), "PATH=", "PYTHONPATH=", "HOME="+dir, "XDG_CACHE_HOME=", "HF_HUB_OFFLINE=1")
+		"CODE="+manual.Starting(t, "docs/reference/python.md", "import rollsift"), "PATH=", "PYTHONPATH=", "HOME="+dir, "XDG_CACHE_HOME=", "HF_HUB_OFFLINE=1")
 	if diff := cmp.Diff(want, corpustest.Hashes(t, filepath.Join(dir, "out", "sft", "data"))); diff != "" {
 		t.Errorf("the shards differ:\n%s", diff)
 	}
@@ -58,7 +58,7 @@ func pipInstalls(t *testing.T, dist string, want map[string]string) {
 
 	source := clone(t)
 	for name, command := range map[string]string{
-		"a clone":   manual.Starting(t, "docs/python.md", "pip install"),
+		"a clone":   manual.Starting(t, "docs/reference/python.md", "pip install"),
 		"a git URL": `cd "$VENV" && pip install "git+file://$SOURCE"`,
 	} {
 		t.Run(name, func(t *testing.T) {

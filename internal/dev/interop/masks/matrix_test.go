@@ -187,12 +187,12 @@ func (m *matrix) compareTwins(t *testing.T, all []pairing) {
 	}
 	t.Logf("%d rows compared", compared)
 
-	manual := readFile(t, testenv.Root("docs", "masks.md"))
+	manual := readFile(t, testenv.Root("docs", "reference", "masks.md"))
 	for heading, names := range map[string][]string{"**The same mask:**": equal, "**The twin trains more:**": wider} {
 		_, list, _ := strings.Cut(manual, heading)
 		list, _, _ = strings.Cut(list, "\n\n")
 		if got, want := strings.Join(strings.Fields(list), " "), strings.Join(names, ", ")+"."; got != want {
-			t.Errorf("docs/masks.md should say\n%s %s", heading, want)
+			t.Errorf("docs/reference/masks.md should say\n%s %s", heading, want)
 		}
 	}
 }
