@@ -17,7 +17,7 @@ import (
 // counts are a rollout's replies that take loss, and their calls.
 type counts struct{ Turns, Calls int }
 
-// differences are what a rule of docs/reference/formats-more.md adds to the counts of expected.tsv.
+// differences are what a rule of docs/reference/formats.md adds to the counts of expected.tsv.
 var differences = map[string]struct {
 	rule string
 	counts
@@ -34,7 +34,7 @@ func TestRealHarborAndChatFiles(t *testing.T) {
 	data := testenv.Shared(t, "data")
 	table, err := os.ReadFile(filepath.Join(data, "expected.tsv"))
 	Must(t, err)
-	manual, err := os.ReadFile(testenv.Root("docs", "reference", "formats-more.md"))
+	manual, err := os.ReadFile(testenv.Root("docs", "reference", "formats.md"))
 	Must(t, err)
 
 	want, rewards := map[string]counts{}, map[string]string{}

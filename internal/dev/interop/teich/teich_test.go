@@ -36,7 +36,7 @@ type call struct {
 	} `json:"function"`
 }
 
-// A difference is a row of the table in docs/reference/formats-agents.md. It takes one message of either
+// A difference is a row of the table in docs/reference/formats.md. It takes one message of either
 // side to the form that the sides share, and reports whether that changed it. A blank message is left out.
 type difference func(m *message) bool
 
