@@ -1,10 +1,10 @@
-# Turns raw rollouts, failures included, into Parquet with one schema, so that the Hub's viewer can show them.
+# Converts raw rollouts, including failed ones, to Parquet with a single schema, so that the Hub's viewer can show them.
 # This is an archive, not training data: nothing is filtered and nothing is checked for leakage.
-# Give your own folder with --rollouts.
+# Pass your own rollouts with --rollouts.
 rollouts:
   - ../testdata/example/runs
 
-# `push` refuses a dataset with a credential in it. Add `secrets` here to redact them first.
+# `push` refuses a dataset that contains credentials. Add the `secrets` stage here to redact them first.
 stages: []
 
 output:

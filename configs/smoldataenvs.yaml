@@ -1,12 +1,13 @@
-# The published SmolDataEnvs recipe: one solved rollout per task, with no task whose Kaggle dataset backs an eval task.
-# It holds out the datasets of eval only, so score the student on test_indices.txt, not on the whole test split.
+# The published SmolDataEnvs recipe. It keeps one solved rollout per task, and drops every task that uses the same
+# Kaggle dataset as an eval task. The datasets of the test split are not held out, so score the trained model only on
+# the tasks in test_indices.txt, not on the whole test split.
 # docs/reference/smoldataenvs.md walks through it.
 tasks:
   train: hf://datasets/FineEnvs/SmolDataEnvs-harbor-train
   eval: hf://datasets/FineEnvs/SmolDataEnvs-harbor-eval
   test: hf://datasets/FineEnvs/SmolDataEnvs-harbor-test
 
-# The folders that `openenv harbor rollout --out` wrote. Give your own with --rollouts.
+# The folders that `openenv harbor rollout --out` wrote. Pass your own with --rollouts.
 rollouts:
   - ../runs/teacher-*
 

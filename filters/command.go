@@ -19,11 +19,11 @@ const commandReason = "command"
 // All are private: an argument may be a key, and the rest describes the machine.
 // The last two count as choose, so that raising a limit after a failure keeps the finished work.
 type commandOptions struct {
-	Run       []string `yaml:"run" private:"true" doc:"The program and its arguments, as in [python, judge.py]. No shell reads them."`
-	Dir       string   `yaml:"dir" path:"base" private:"true" doc:"The folder that the program runs in. By default, the config's."`
-	DependsOn []string `yaml:"depends_on" path:"true" private:"true" doc:"Files and folders whose change redoes finished work, besides the program and the files that its arguments name."`
-	Workers   int64    `yaml:"workers" min:"0" choose:"true" private:"true" doc:"The most copies of the program to run at once; 0 means one for each core in use."`
-	Timeout   float64  `yaml:"timeout" min:"0.001" choose:"true" private:"true" doc:"The most seconds to wait for one answer. The first includes the program's start."`
+	Run       []string `yaml:"run" private:"true" doc:"The program and its arguments, as in [python, judge.py]. They are not passed through a shell."`
+	Dir       string   `yaml:"dir" path:"base" private:"true" doc:"The folder in which the program runs. The default is the folder of the config file."`
+	DependsOn []string `yaml:"depends_on" path:"true" private:"true" doc:"Other files and folders that the program depends on. If one changes, a rebuild does not reuse earlier work. The program and the files in its arguments already count."`
+	Workers   int64    `yaml:"workers" min:"0" choose:"true" private:"true" doc:"The maximum number of copies of the program that run at once. 0 means one for each core in use."`
+	Timeout   float64  `yaml:"timeout" min:"0.001" choose:"true" private:"true" doc:"How many seconds to wait for each answer. The wait for the first answer includes the program's start-up time."`
 }
 
 func (o commandOptions) Validate() error {
@@ -38,11 +38,11 @@ func (o commandOptions) Validate() error {
 func Command() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "command",
-		Summary: "Lets a program of yours keep, drop, score or change each rollout. It runs only with --allow-commands.",
+		Summary: "Runs your own program to keep, drop, score or change each rollout. It requires --allow-commands.",
 		Reasons: []pipeline.Reason{
-			{Name: commandReason, Meaning: "The program dropped it.", Option: "command.run"},
-			{Name: rollout.NoReply, Meaning: "The program's change leaves no reply that takes loss.", Option: "command.run"},
-			{Name: rollout.UnpairedToolResult, Meaning: "The program's change parts a call from its result.", Option: "command.run"},
+			{Name: commandReason, Meaning: "The program chose to drop the rollout.", Option: "command.run"},
+			{Name: rollout.NoReply, Meaning: "After the program's change, no reply is left to train on.", Option: "command.run"},
+			{Name: rollout.UnpairedToolResult, Meaning: "After the program's change, a tool call has no result, or a result has no call.", Option: "command.run"},
 		},
 		ChangesMessages: true,
 		Repeatable:      true,

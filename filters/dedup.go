@@ -17,7 +17,7 @@ import (
 const duplicate = "duplicate"
 
 type dedupOptions struct {
-	Threshold  float64 `yaml:"threshold" choose:"true" doc:"Lowest Jaccard similarity of a duplicate, from 0.5 to 1. At 1 only exact copies go."`
+	Threshold  float64 `yaml:"threshold" choose:"true" doc:"The Jaccard similarity at which two rollouts count as duplicates, from 0.5 to 1. At 1, only exact copies are dropped."`
 	WithinTask bool    `yaml:"within_task" choose:"true" doc:"Compare only rollouts of the same task."`
 }
 
@@ -32,8 +32,8 @@ func (o dedupOptions) Validate() error {
 func Dedup() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "dedup",
-		Summary: "Drops a rollout whose conversation is the same, or nearly, as that of an earlier one.",
-		Reasons: []pipeline.Reason{{Name: duplicate, Meaning: "An earlier rollout that is kept has the same conversation, or nearly.", Option: "dedup.threshold"}},
+		Summary: "Drops a rollout that is an exact or near duplicate of an earlier one.",
+		Reasons: []pipeline.Reason{{Name: duplicate, Meaning: "The conversation is identical or very similar to that of an earlier rollout that was kept.", Option: "dedup.threshold"}},
 	}
 	return pipeline.DeclareCorpus(info, dedupOptions{Threshold: 0.85},
 		func(_ context.Context, env *pipeline.Env, o dedupOptions) (pipeline.CorpusStage, error) {

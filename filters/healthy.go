@@ -18,23 +18,23 @@ import (
 )
 
 type healthyOptions struct {
-	Allow           []string `yaml:"allow" doc:"Reasons to let through."`
-	FinalTools      []string `yaml:"final_tools" doc:"Further tools whose call may end a rollout, beside submit*, finish and mark_task_complete. A * stands for any text."`
-	GoldCensus      string   `yaml:"gold_census" path:"true" doc:"A gold_census_results.json of NeMo Gym. Tasks whose gold patch fails are left out."`
-	UntrainBadCalls bool     `yaml:"untrain_bad_calls" doc:"Keep a rollout that made a malformed call, with that reply as context that takes no loss."`
+	Allow           []string `yaml:"allow" doc:"Reasons of this stage to ignore, so that rollouts with those problems are kept."`
+	FinalTools      []string `yaml:"final_tools" doc:"Tools that the agent calls to finish a task, in addition to submit*, finish and mark_task_complete. A * matches any text."`
+	GoldCensus      string   `yaml:"gold_census" path:"true" doc:"The path of a gold_census_results.json from NeMo Gym. Tasks whose reference (gold) patch fails there are dropped."`
+	UntrainBadCalls bool     `yaml:"untrain_bad_calls" doc:"Keep a rollout that has a malformed tool call. The reply with that call stays as context and is left out of the loss."`
 }
 
 var healthyReasons = []pipeline.Reason{
-	{Name: rollout.EnvExcluded, Meaning: "The environment masked the rollout, or the task's gold patch fails.", Option: "healthy.allow"},
+	{Name: rollout.EnvExcluded, Meaning: "The environment marked the rollout as not to be trained on, or the task's reference (gold) patch fails.", Option: "healthy.allow"},
 	{Name: rollout.InfraError, Meaning: "The sandbox, the grader or the model's server failed or timed out.", Option: "healthy.allow"},
-	{Name: rollout.CaptureFault, Meaning: "The framework says that its record of the rollout is wrong.", Option: "healthy.allow"},
-	{Name: rollout.CutShort, Meaning: "The agent hit a limit, or stopped on a call that does not submit.", Option: "healthy.final_tools"},
+	{Name: rollout.CaptureFault, Meaning: "The framework reports that it did not record the rollout correctly.", Option: "healthy.allow"},
+	{Name: rollout.CutShort, Meaning: "The agent hit a limit, or the rollout ends on a call to a tool that does not finish the task.", Option: "healthy.final_tools"},
 	{Name: rollout.NoPrompt, Meaning: "No user message with text comes before the first reply.", Option: "healthy.allow"},
 	{Name: rollout.NoReply, Meaning: "The model wrote nothing, or its last reply is empty.", Option: "healthy.allow"},
-	{Name: rollout.BadToolCall, Meaning: "A call has no name, or arguments that are not one plain JSON object.", Option: "healthy.untrain_bad_calls"},
-	{Name: rollout.UnpairedToolResult, Meaning: "A call has no result, or a result has no call.", Option: "healthy.allow"},
-	{Name: rollout.UnsupportedContent, Meaning: "A message holds something other than text, or a reply holds invalid Unicode.", Option: "healthy.allow"},
-	{Name: rollout.UnreadField, Meaning: "A field that rollsift does not read may be a loss flag, a reply or a call.", Option: "healthy.allow"},
+	{Name: rollout.BadToolCall, Meaning: "A tool call has no name, or its arguments are not a single JSON object.", Option: "healthy.untrain_bad_calls"},
+	{Name: rollout.UnpairedToolResult, Meaning: "A tool call has no result, or a result has no call.", Option: "healthy.allow"},
+	{Name: rollout.UnsupportedContent, Meaning: "A message contains something other than text, such as an image, or a reply contains invalid Unicode.", Option: "healthy.allow"},
+	{Name: rollout.UnreadField, Meaning: "The record has a field that rollsift does not understand and that may hold a loss flag, a reply or a tool call.", Option: "healthy.allow"},
 }
 
 func (o healthyOptions) Validate() error {
@@ -60,7 +60,7 @@ func (o healthyOptions) Validate() error {
 func Healthy() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:            "healthy",
-		Summary:         "Drops a rollout that its environment or its own shape disqualifies.",
+		Summary:         "Drops a rollout that is malformed, unfinished or spoiled by a failure of its environment.",
 		Reasons:         healthyReasons,
 		ChangesMessages: true,
 		Suggest:         suggestFinalTool,

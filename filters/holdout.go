@@ -21,11 +21,11 @@ func Holdout() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "holdout",
 		Role:    pipeline.HoldsOut,
-		Summary: "Drops every task of a held-out split, and every task whose backing dataset backs a task of a split in `against`.",
+		Summary: "Drops the rollouts of held-out tasks, and of tasks that share a backing dataset with a held-out task.",
 		Reasons: []pipeline.Reason{
 			{Name: tasks.HeldOutTask, Meaning: "A held-out split lists the task, or the rollout is marked as an evaluation.", Option: "tasks"},
-			{Name: tasks.HeldOutBackingDataset, Meaning: "Its backing dataset, or a confirmed alias of it, backs a held-out task.", Option: "holdout.against"},
-			{Name: tasks.UnknownBackingDataset, Meaning: "A split is held out, and neither a catalog nor the rollout names a backing dataset.", Option: "tasks.train, holdout.unknown"},
+			{Name: tasks.HeldOutBackingDataset, Meaning: "The task has the same backing dataset as a held-out task in `against`, or a confirmed alias of that dataset.", Option: "holdout.against"},
+			{Name: tasks.UnknownBackingDataset, Meaning: "A split is held out, but neither a catalog nor the rollout names the task's backing dataset, so it cannot be checked.", Option: "tasks.train, holdout.unknown"},
 		},
 	}
 	return pipeline.Declare(info, holdoutOptions{Unknown: "drop"}, newHoldout)

@@ -42,10 +42,10 @@ func Overlap() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "overlap",
 		Role:    pipeline.Guards,
-		Summary: "Drops what leaks under another name, against the same splits as `holdout`.",
+		Summary: "Drops a rollout that contains held-out text or data under a different name. It checks the same splits as `holdout`.",
 		Reasons: []pipeline.Reason{
-			{Name: heldOutText, Meaning: "A held-out question stands in a prompt, reply, reasoning, tool call or tool output.", Option: "overlap.text"},
-			{Name: heldOutSolution, Meaning: "A held-out task's reference solution or patch stands in the rollout.", Option: "overlap.solution"},
+			{Name: heldOutText, Meaning: "A held-out question appears in a prompt, reply, reasoning, tool call or tool output.", Option: "overlap.text"},
+			{Name: heldOutSolution, Meaning: "The reference solution or patch of a held-out task appears in the rollout.", Option: "overlap.solution"},
 			{Name: heldOutSimilar, Meaning: "The prompt seems to paraphrase a held-out question.", Option: "overlap.similar"},
 			{Name: heldOutAlias, Meaning: "The backing dataset seems to be a held-out one under another name.", Option: "holdout.aliases, or overlap.alias"},
 		},

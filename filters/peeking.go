@@ -16,8 +16,8 @@ import (
 const peeked = "peeked"
 
 type peekingOptions struct {
-	Rules    []peeking.Rule `yaml:"rules" private:"true" doc:"Rules of your own. Each has a name and regular expressions, all of which must match."`
-	Disable  []string       `yaml:"disable" doc:"Built-in rules to leave out: grader_folder, solution_folder, answer_file, answer_variable, future_commits, lost_commits."`
+	Rules    []peeking.Rule `yaml:"rules" private:"true" doc:"Your own rules. Each has a name and one or more regular expressions, all of which must match a tool call."`
+	Disable  []string       `yaml:"disable" doc:"Built-in rules to turn off. They are grader_folder, solution_folder, answer_file, answer_variable, future_commits and lost_commits."`
 	Attempts bool           `yaml:"attempts" doc:"Also drop a rollout that looked for the answer key and found nothing."`
 }
 
@@ -54,7 +54,7 @@ func Peeking() pipeline.StageSpec {
 		Name:    "peeking",
 		Role:    pipeline.Guards,
 		Summary: "Drops a rollout that read the answer key: the grader's files, the reference solution, a future commit or the expected answer.",
-		Reasons: []pipeline.Reason{{Name: peeked, Meaning: "A call matches a rule, and its result does not show that it failed.", Option: "peeking.disable"}},
+		Reasons: []pipeline.Reason{{Name: peeked, Meaning: "A tool call matches a rule, and its result does not show that the call failed.", Option: "peeking.disable"}},
 	}
 	return pipeline.Declare(info, peekingOptions{}, newPeeking)
 }

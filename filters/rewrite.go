@@ -23,16 +23,16 @@ const toolNameClash = "tool_name_clash"
 
 // The texts are private because the manifest is published, and no check reads it.
 type rewriteOptions struct {
-	System          *string           `yaml:"system" private:"true" doc:"The system prompt for every main conversation. An empty text removes the prompt."`
-	SystemFile      string            `yaml:"system_file" path:"true" doc:"A file that holds the system prompt."`
-	RenameTools     map[string]string `yaml:"rename_tools" doc:"Old and new names of tools, for definitions, calls and results alike."`
+	System          *string           `yaml:"system" private:"true" doc:"The new system prompt for every conversation, except those of subagents. An empty string removes the prompt."`
+	SystemFile      string            `yaml:"system_file" path:"true" doc:"A file to read the new system prompt from."`
+	RenameTools     map[string]string `yaml:"rename_tools" doc:"A mapping from old tool names to new ones. It applies to tool definitions, calls and results."`
 	DropUnusedTools bool              `yaml:"drop_unused_tools" doc:"Remove the definitions of tools that the conversation never calls."`
-	MaxToolOutput   int               `yaml:"max_tool_output" min:"0" doc:"The most characters in a tool's result; 0 means no limit. A longer one keeps both ends, and the gap is marked."`
-	Replace         []replacement     `yaml:"replace" private:"true" doc:"Replacements to make, in order, in messages, reasoning, tool arguments and the descriptions of tools."`
+	MaxToolOutput   int               `yaml:"max_tool_output" min:"0" doc:"The maximum length of a tool result, in characters. The middle of a longer result is replaced by a marker. 0 means no limit."`
+	Replace         []replacement     `yaml:"replace" private:"true" doc:"Text replacements, which are applied in order to messages, reasoning, tool arguments and tool descriptions."`
 }
 
 type replacement struct {
-	Pattern string  `yaml:"pattern" doc:"A regular expression."`
+	Pattern string  `yaml:"pattern" doc:"The regular expression to search for."`
 	With    *string `yaml:"with" doc:"The new text. ${1} stands for the first group, and $$ for a dollar sign."`
 }
 
@@ -82,10 +82,10 @@ func (r replacement) compile() (*regexp.Regexp, error) {
 func Rewrite() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "rewrite",
-		Summary: "Replaces the system prompt, renames or removes tools, shortens tool outputs and replaces patterns.",
+		Summary: "Replaces the system prompt, renames or removes tools, shortens tool outputs and replaces text that matches a pattern.",
 		Reasons: []pipeline.Reason{
 			{Name: toolNameClash, Meaning: "Two tools of one conversation would get the same name.", Option: "rewrite.rename_tools"},
-			{Name: rollout.NoReply, Meaning: "A replacement leaves nothing of a reply that takes loss.", Option: "rewrite.replace"},
+			{Name: rollout.NoReply, Meaning: "A replacement removed the whole text of a reply that is trained on.", Option: "rewrite.replace"},
 		},
 		ChangesMessages: true,
 	}

@@ -41,10 +41,10 @@ func (o secretsOptions) Validate() error {
 func Secrets() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "secrets",
-		Summary: "Redacts credentials, and drops a rollout that has one in trained text or in captured token ids.",
+		Summary: "Redacts credentials. Drops the rollout if a credential is in text that is trained on, or in captured token ids.",
 		Reasons: []pipeline.Reason{{
 			Name:    secretReason,
-			Meaning: "A secret is where it cannot be redacted: in trained text, in captured token ids, or in the name of the task or its backing dataset.",
+			Meaning: "A secret was found where it cannot be redacted: in text that is trained on, in captured token ids, or in the name of the task or its backing dataset.",
 			Option:  "secrets.allow, or secrets.trained",
 		}},
 		ChangesMessages: true,

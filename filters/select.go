@@ -26,16 +26,16 @@ const (
 )
 
 type selectOptions struct {
-	PerTask           int                `yaml:"per_task" min:"0" choose:"true" doc:"Rollouts to keep of each task; 0 keeps all."`
-	Prefer            string             `yaml:"prefer" enum:"first,shortest" doc:"Which of a task's rollouts to keep. Length is in tokens after tokenize, and else in bytes of text."`
-	Best              string             `yaml:"best" doc:"An expression over a rollout's facts. The rollouts with the highest value are kept, and prefer settles ties."`
-	PerBackingDataset int                `yaml:"per_backing_dataset" min:"0" choose:"true" doc:"The most rows built on any one backing dataset; 0 means no limit."`
-	MaxRows           int                `yaml:"max_rows" min:"0" choose:"true" doc:"The most rows in all; 0 means no limit."`
-	MaxTokens         int64              `yaml:"max_tokens" min:"0" choose:"true" doc:"The most tokens in all; 0 means no limit."`
-	Mix               map[string]float64 `yaml:"mix" choose:"true" doc:"A weight for each input, by its name, or for each run. The weights divide max_tokens if it is set, and otherwise the rows."`
-	MinPassRate       float64            `yaml:"min_pass_rate" min:"0" choose:"true" doc:"Drop a task if less than this share of its graded rollouts is solved."`
-	MaxPassRate       float64            `yaml:"max_pass_rate" min:"0" choose:"true" doc:"Drop a task if more than this share of its graded rollouts is solved."`
-	Seed              int64              `yaml:"seed" choose:"true" doc:"Decides which tasks fit under the limits. With one seed, a smaller max_rows gives a subset of a larger one."`
+	PerTask           int                `yaml:"per_task" min:"0" choose:"true" doc:"How many rollouts to keep for each task. 0 keeps all of them."`
+	Prefer            string             `yaml:"prefer" enum:"first,shortest" doc:"Whether to keep a task's first rollouts or its shortest. Length is measured in tokens if the config has a tokenize stage, and otherwise in bytes of text."`
+	Best              string             `yaml:"best" doc:"An expression that ranks rollouts, such as reward. Those with the highest value are kept, and the prefer option breaks ties."`
+	PerBackingDataset int                `yaml:"per_backing_dataset" min:"0" choose:"true" doc:"The maximum number of rows whose tasks share one backing dataset. 0 means no limit."`
+	MaxRows           int                `yaml:"max_rows" min:"0" choose:"true" doc:"The maximum number of rows in the whole dataset. 0 means no limit."`
+	MaxTokens         int64              `yaml:"max_tokens" min:"0" choose:"true" doc:"The maximum number of tokens in the whole dataset. 0 means no limit."`
+	Mix               map[string]float64 `yaml:"mix" choose:"true" doc:"A mapping from the names of inputs or runs to weights. The weights set each one's share of the tokens if max_tokens is set, and otherwise its share of the rows."`
+	MinPassRate       float64            `yaml:"min_pass_rate" min:"0" choose:"true" doc:"Drop a task if its pass rate is below this. The pass rate is the fraction of the task's graded rollouts that are solved."`
+	MaxPassRate       float64            `yaml:"max_pass_rate" min:"0" choose:"true" doc:"Drop a task if its pass rate is above this."`
+	Seed              int64              `yaml:"seed" choose:"true" doc:"The random seed that decides which tasks are kept under the limits. With the same seed, a smaller max_rows gives a subset of a larger one."`
 }
 
 func (o selectOptions) Validate() error {
@@ -72,12 +72,12 @@ func (o selectOptions) best() (*expression.Expression, error) {
 func Select() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "select",
-		Summary: "Keeps `per_task` rollouts of each task, and fits them to limits and to a mix of sources by a seeded hash of the task.",
+		Summary: "Keeps `per_task` rollouts of each task, then samples them to meet your size limits and mix of sources.",
 		Reasons: []pipeline.Reason{{
-			Name: surplus, Meaning: "The task already has its rollouts, or a cap is reached.",
+			Name: surplus, Meaning: "Enough rollouts of this task were already kept, or a size limit was reached.",
 			Option: "select.per_task or its limits",
 		}, {
-			Name: passRate, Meaning: "The task is solved too seldom or too often.", Option: "select.min_pass_rate or max_pass_rate",
+			Name: passRate, Meaning: "The task's pass rate is below `min_pass_rate` or above `max_pass_rate`.", Option: "select.min_pass_rate or max_pass_rate",
 		}},
 	}
 	return pipeline.DeclareCorpus(info, selectOptions{PerTask: 1, Prefer: "first", MaxPassRate: 1},

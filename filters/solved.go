@@ -36,7 +36,7 @@ func Solved() pipeline.StageSpec {
 		Summary: "Keeps a rollout whose score is at least `min`.",
 		Reasons: []pipeline.Reason{
 			{Name: unsolved, Meaning: "The score is below `min`.", Option: "solved.min"},
-			{Name: ungraded, Meaning: "None of `keys` holds a finite number, and the input is not assumed solved.", Option: "solved.keys, or assume_solved on the input"},
+			{Name: ungraded, Meaning: "The rollout has no finite score under any of `keys`, and its input does not set `assume_solved`.", Option: "solved.keys, or assume_solved on the input"},
 		},
 	}
 	return pipeline.Declare(info, solvedOptions{Keys: rollout.DefaultScoreKeys(), Min: 1}, newSolved)

@@ -19,11 +19,11 @@ const (
 )
 
 type untrainOptions struct {
-	Results      []string `yaml:"results" doc:"Regular expressions. A reply takes no loss when one is found in a result of its calls."`
-	CommonErrors *bool    `yaml:"common_errors" doc:"Also use the built-in patterns for mistaken calls, which spare failing tests. By default, only when neither results nor repeats is set."`
-	Repeats      bool     `yaml:"repeats" doc:"A reply takes no loss when it makes the same calls as the reply before it."`
-	Except       []string `yaml:"except" doc:"Regular expressions. A result in which one is found never counts against its reply."`
-	UserResults  bool     `yaml:"user_results" doc:"Count the user message after a reply with no calls as its result, for agents that write commands as text."`
+	Results      []string `yaml:"results" doc:"Regular expressions for tool results that show a mistake. If one matches, the reply that made the call is left out of the loss."`
+	CommonErrors *bool    `yaml:"common_errors" doc:"Use the built-in patterns for mistaken calls, which do not match failing tests. This is on by default only if neither results nor repeats is set."`
+	Repeats      bool     `yaml:"repeats" doc:"Leave a reply out of the loss if it makes the same tool calls as the previous reply."`
+	Except       []string `yaml:"except" doc:"Regular expressions for exceptions. A tool result that matches one never causes its reply to be left out of the loss."`
+	UserResults  bool     `yaml:"user_results" doc:"If a reply has no tool calls, treat the next user message as its result. Use this for agents that write their commands as plain text."`
 }
 
 func (o untrainOptions) Validate() error {
@@ -35,8 +35,8 @@ func (o untrainOptions) Validate() error {
 func Untrain() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:            "untrain",
-		Summary:         "Keeps a reply as context that takes no loss when its result shows a mistake, or when it repeats the calls before it.",
-		Reasons:         []pipeline.Reason{{Name: mask.NothingTrainable, Meaning: "No reply that takes loss is left.", Option: "untrain.except"}},
+		Summary:         "Leaves a reply out of the loss if its tool result shows a mistake, or if it repeats the previous calls. The reply stays as context.",
+		Reasons:         []pipeline.Reason{{Name: mask.NothingTrainable, Meaning: "No reply is left to train on.", Option: "untrain.except"}},
 		ChangesMessages: true,
 	}
 	return pipeline.Declare(info, untrainOptions{}, func(_ context.Context, _ *pipeline.Env, o untrainOptions) (pipeline.Stage, error) {

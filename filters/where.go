@@ -11,7 +11,7 @@ import (
 const whereReason = "where"
 
 type whereOptions struct {
-	Expr string `yaml:"expr" short:"true" doc:"A condition over the rollout's facts, such as n_turns <= 30 && model != 'weak'."`
+	Expr string `yaml:"expr" short:"true" doc:"The condition that a rollout must meet, such as n_turns <= 30 && model != 'weak'."`
 }
 
 func (o whereOptions) Validate() error {
@@ -37,7 +37,7 @@ func (o whereOptions) condition() (*expression.Expression, error) {
 func Where() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:       "where",
-		Summary:    "Keeps the rollouts for which an expression holds.",
+		Summary:    "Keeps the rollouts for which an expression is true.",
 		Reasons:    []pipeline.Reason{{Name: whereReason, Meaning: "The expression is false.", Option: "where.expr"}},
 		Repeatable: true,
 	}

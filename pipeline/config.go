@@ -42,24 +42,24 @@ type stageConfig struct {
 
 // Output says where and how the dataset is written.
 type Output struct {
-	Dir         string  `yaml:"dir" path:"true" doc:"The output folder. A build replaces all that rollsift wrote there, in one step."`
-	WorkDir     string  `yaml:"work_dir" path:"true" doc:"Where a build keeps its unfinished work. By default, beside the output folder."`
-	KeepWork    bool    `yaml:"keep_work" doc:"Keep the finished work after a build, so that the next one redoes only what changed."`
-	JSONAs      string  `yaml:"json_as" enum:"json,string" doc:"The type of messages and tools. With string, datasets cannot alter their numbers."`
-	Diagnostics bool    `yaml:"diagnostics" doc:"Add the columns exception_type and faults, for archives that keep failures."`
-	ShardMB     float64 `yaml:"shard_mb" min:"0.001" doc:"The most megabytes of rows in a shard, before compression."`
-	Subsets     []int   `yaml:"subsets" min:"1" doc:"Row counts of nested configs to offer beside the full one, such as [500, 1000]."`
-	Validation  float64 `yaml:"validation" min:"0" doc:"Rows for a validation split that shares no task or backing dataset with the rest: a count, or a fraction below 1."`
-	Seed        int64   `yaml:"seed" doc:"Decides which tasks go into the subsets and the validation split."`
-	Card        Card    `yaml:"card" doc:"What the dataset card says beyond the facts of the build."`
+	Dir         string  `yaml:"dir" path:"true" doc:"The output folder. A build replaces everything that rollsift wrote there before, in one atomic step."`
+	WorkDir     string  `yaml:"work_dir" path:"true" doc:"The folder for a build's intermediate files. The default is a hidden folder next to the output folder."`
+	KeepWork    bool    `yaml:"keep_work" doc:"Keep the intermediate files after a build, so that the next build can reuse those that are still valid."`
+	JSONAs      string  `yaml:"json_as" enum:"json,string" doc:"The column type of messages and tools. With string, they are stored as plain text, so the datasets library cannot change the numbers in them."`
+	Diagnostics bool    `yaml:"diagnostics" doc:"Add the columns exception_type and faults, which are useful in a dataset that keeps failed rollouts."`
+	ShardMB     float64 `yaml:"shard_mb" min:"0.001" doc:"The maximum size of a shard in megabytes, before compression."`
+	Subsets     []int   `yaml:"subsets" min:"1" doc:"The row counts of nested subsets, such as [500, 1000]. Each becomes a dataset config, in addition to the full dataset."`
+	Validation  float64 `yaml:"validation" min:"0" doc:"The size of a validation split, as a number of rows or a fraction below 1. It shares no task or backing dataset with the train split."`
+	Seed        int64   `yaml:"seed" doc:"The random seed that decides which tasks go into the subsets and the validation split."`
+	Card        Card    `yaml:"card" doc:"Your own text and metadata for the dataset card."`
 }
 
 // Card holds the parts of the dataset card that only the user knows.
 type Card struct {
-	Title       string   `yaml:"title" doc:"The dataset's name for people."`
-	Description string   `yaml:"description" doc:"An opening paragraph, in Markdown."`
-	License     string   `yaml:"license" doc:"A licence identifier of the Hub, such as apache-2.0."`
-	Tags        []string `yaml:"tags" doc:"More tags for the Hub."`
+	Title       string   `yaml:"title" doc:"The title of the dataset card."`
+	Description string   `yaml:"description" doc:"The opening paragraph of the dataset card, in Markdown."`
+	License     string   `yaml:"license" doc:"The licence, as an identifier that the Hub knows, such as apache-2.0."`
+	Tags        []string `yaml:"tags" doc:"Additional tags for the dataset on the Hub."`
 }
 
 // DefaultOutput returns the output options of a config that sets none.

@@ -23,14 +23,14 @@ func Stage() pipeline.StageSpec {
 	info := pipeline.StageInfo{
 		Name:    "tokenize",
 		Role:    pipeline.Tokenizes,
-		Summary: "Builds each row's token ids, loss mask and counts, and checks that the chat template lost nothing.",
+		Summary: "Computes each row's token ids, loss mask and token counts, and checks that the chat template left nothing out.",
 		Reasons: []pipeline.Reason{
 			{Name: tooLong, Meaning: "The row has more than `max_tokens` tokens, and is not cut to fit.", Option: "tokenize.max_tokens or tokenize.overflow"},
-			{Name: mask.NothingTrainable, Meaning: "No token of the row takes loss.", Option: "tokenize.skip_failed_calls"},
-			{Name: mask.TemplateError, Meaning: "The template refuses the conversation, or a reply's span or stop token cannot be established.", Option: "tokenize.template or tokenize.system"},
-			{Name: mask.ContentLost, Meaning: "A message, a call or a tool's definition did not reach the rendered text.", Option: "tokenize.template or tokenize.history"},
-			{Name: mask.ControlText, Meaning: "Content spells a control token, or an argument holds the template's delimiter.", Option: "tokenize.allow_control_text"},
-			{Name: needsLabels, Meaning: "Part of a reply must stay untrained, which only token columns can tell a trainer.", Option: "tokenize.tokenizer"},
+			{Name: mask.NothingTrainable, Meaning: "The row has no token to train on.", Option: "tokenize.skip_failed_calls"},
+			{Name: mask.TemplateError, Meaning: "The chat template rejects the conversation, or a reply or its stop token cannot be located in the rendered text.", Option: "tokenize.template or tokenize.system"},
+			{Name: mask.ContentLost, Meaning: "The chat template left a message, a tool call or a tool definition out of the rendered text.", Option: "tokenize.template or tokenize.history"},
+			{Name: mask.ControlText, Meaning: "A message contains the text of a control token, or a tool argument contains the template's delimiter for arguments.", Option: "tokenize.allow_control_text"},
+			{Name: needsLabels, Meaning: "All or part of a reply must be left out of the loss. That requires token ids and labels, and no tokenizer is named.", Option: "tokenize.tokenizer"},
 			{Name: noCapturedIDs, Meaning: "With `source: captured`, the rollout has no usable ids from the inference engine.", Option: "tokenize.source"},
 		},
 	}

@@ -26,22 +26,22 @@ const None = "none"
 
 // A Source says where a split's catalog is and how to read it.
 type Source struct {
-	Path           string `yaml:"path" json:"path" doc:"A Harbor folder; a CSV, TSV, JSON, JSONL or Parquet table; a folder or glob of shards; or a list of names."`
-	Fields         Fields `yaml:"fields" json:"fields,omitzero" doc:"Columns to read, where they do not have their usual names."`
-	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"A backing dataset for every task, or none to match the tasks by name and text alone."`
-	Sort           bool   `yaml:"sort" json:"sort,omitempty" doc:"Number the tasks by sorted name, as Harbor does, instead of by row."`
+	Path           string `yaml:"path" json:"path" doc:"The split's task list. It can be a Harbor folder, a table (CSV, TSV, JSON, JSONL or Parquet), a folder or glob of such tables, or a text file of names."`
+	Fields         Fields `yaml:"fields" json:"fields,omitzero" doc:"The columns to read, if they do not have the usual names."`
+	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"A backing dataset to assign to every task. Write none if the tasks have no backing dataset and should be matched only by name and text."`
+	Sort           bool   `yaml:"sort" json:"sort,omitempty" doc:"In index files, number the tasks in the order of their names, as Harbor does, instead of by row."`
 }
 
 // Fields name a catalog's columns. A dotted path reaches into a nested column
 // or a task.toml. A field left empty is found by its usual names.
 type Fields struct {
-	Name           string `yaml:"name" json:"name,omitempty" doc:"Column of task names."`
-	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"Column of backing datasets, one or a list per task."`
-	Question       string `yaml:"question" json:"question,omitempty" doc:"Column of questions."`
-	Answer         string `yaml:"answer" json:"answer,omitempty" doc:"Column of answers."`
-	Solution       string `yaml:"solution" json:"solution,omitempty" doc:"Column of reference solutions or patches."`
-	Files          string `yaml:"files" json:"files,omitempty" doc:"Column of input file names."`
-	FileHashes     string `yaml:"file_hashes" json:"file_hashes,omitempty" doc:"Column of input file hashes: a list in the order of the files, or a map from name to hash."`
+	Name           string `yaml:"name" json:"name,omitempty" doc:"The column of task names."`
+	BackingDataset string `yaml:"backing_dataset" json:"backing_dataset,omitempty" doc:"The column of backing datasets. Each task can have one, or a list."`
+	Question       string `yaml:"question" json:"question,omitempty" doc:"The column of questions."`
+	Answer         string `yaml:"answer" json:"answer,omitempty" doc:"The column of answers."`
+	Solution       string `yaml:"solution" json:"solution,omitempty" doc:"The column of reference solutions or patches."`
+	Files          string `yaml:"files" json:"files,omitempty" doc:"The column that names each task's input files."`
+	FileHashes     string `yaml:"file_hashes" json:"file_hashes,omitempty" doc:"The column of input file hashes. Each cell is a list in the order of the files, or a mapping from file name to hash."`
 }
 
 // A Task is one problem in a catalog.

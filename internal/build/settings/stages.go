@@ -18,24 +18,24 @@ const (
 
 // SolvedOptions are the options of the solved stage.
 type SolvedOptions struct {
-	Keys []string `yaml:"keys" doc:"Where to look for the score, in order: reward, or rewards.NAME. The first finite value counts."`
-	Min  float64  `yaml:"min" doc:"Lowest score that counts as solved."`
+	Keys []string `yaml:"keys" doc:"The places to look for the score, in order. Each is either reward or rewards.NAME. The first finite value is used."`
+	Min  float64  `yaml:"min" doc:"The lowest score that counts as solved."`
 }
 
 // HoldoutOptions are the options of the holdout stage.
 type HoldoutOptions struct {
-	Against []string `yaml:"against" heldout:"true" doc:"Held-out splits whose backing datasets stay out of training; all of them if empty. The tasks of every held-out split stay out regardless."`
+	Against []string `yaml:"against" heldout:"true" doc:"The held-out splits whose backing datasets must not be trained on. The default is all of them. The tasks of every held-out split are dropped, whether or not it is listed here."`
 	Unknown string   `yaml:"unknown" enum:"drop,keep" doc:"What to do with a rollout whose backing dataset is not known."`
-	Aliases string   `yaml:"aliases" path:"true" doc:"A table of dataset pairs labelled same or different, as drafted by the audit command."`
+	Aliases string   `yaml:"aliases" path:"true" doc:"The path of a table that labels pairs of backing datasets as same or different. The audit command drafts this table."`
 }
 
 // SecretsOptions are the options of the secrets stage.
 type SecretsOptions struct {
-	Patterns    []string `yaml:"patterns" private:"true" doc:"Regular expressions for secrets of your own. The secret is the first group, or else the whole match."`
-	Allow       []string `yaml:"allow" doc:"Values that are not secret, each as it stands or as a regular expression for the whole value."`
+	Patterns    []string `yaml:"patterns" private:"true" doc:"Regular expressions for more kinds of secret. The secret is the first capture group, or the whole match if there is no group."`
+	Allow       []string `yaml:"allow" doc:"Values that should not count as secrets. Each is a literal value, or a regular expression that matches the whole value."`
 	Emails      bool     `yaml:"emails" doc:"Treat e-mail addresses as secrets."`
-	HomeFolders bool     `yaml:"home_folders" doc:"Treat the user's name in a home folder as a secret."`
-	Trained     string   `yaml:"trained" enum:"drop,redact" doc:"What to do with a secret in trained text. Redacting it teaches the model to write the placeholder."`
+	HomeFolders bool     `yaml:"home_folders" doc:"Treat the user name in the path of a home folder as a secret."`
+	Trained     string   `yaml:"trained" enum:"drop,redact" doc:"What to do when a secret is in text that is trained on: drop the rollout, or redact the secret. Redacting teaches the model to write the placeholder."`
 }
 
 // KeepsUnknown reports whether a rollout with no known backing dataset is let through.

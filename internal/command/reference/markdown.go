@@ -61,7 +61,7 @@ func (p *page) row(name string, cells ...string) {
 func (p *page) options(defaults any) {
 	for i, o := range optionsOf(reflect.ValueOf(defaults), "") {
 		if i == 0 {
-			p.header("Option", "Takes", "Default", "Meaning")
+			p.header("Option", "Type", "Default", "Meaning")
 		}
 		p.row(o.key, o.takes, o.byDefault, o.doc)
 	}
@@ -70,21 +70,17 @@ func (p *page) options(defaults any) {
 // Stages returns the manual's page on stages and reasons.
 func Stages(registry *pipeline.Registry) []byte {
 	var p page
-	p.printf("%s# Stages and reasons\n\nA config with no `stages` gets `%s`, each with its defaults.\n", generated, strings.Join(registry.DefaultStages, "`, `"))
-	p.printf("`rollsift stages NAME` prints the same in a terminal. An empty default is 0, false or nothing.\n\n")
-	p.printf("A record that cannot be read has stage `load` and reason `unreadable`. The build warns and goes on, or fails under `--strict`.\n")
-	p.printf("A stage of your own can also cause `stage_crashed`, `emptied` and `stale_tokens`: see [Extending](extending.md#what-the-runner-does-for-a-stage).\n")
+	p.printf(stagesIntroduction, generated, strings.Join(registry.DefaultStages, "`, `"))
 	for _, spec := range registry.Stages() {
 		p.printf("\n## %s\n\n%s\n", spec.Name, spec.Summary)
 		p.options(spec.Defaults())
-		p.header("Reason", "Meaning", "Changed by")
+		p.header("Reason", "Meaning", "Option to change")
 		for _, reason := range spec.Reasons {
 			p.row(reason.Name, reason.Meaning, reason.Option)
 		}
 	}
-	p.printf("\n## Facts for expressions\n\n`where` and `select.best` take [Expr](https://expr-lang.org/docs/language-definition) expressions over these names.\n")
-	p.printf("A missing score is NaN, so `rewards.speed > 0` and `rewards.speed <= 0` are both false without it.\n")
-	p.header("Fact", "Is", "Meaning")
+	p.WriteString(factsIntroduction)
+	p.header("Fact", "Type", "Meaning")
 	for field := range reflect.TypeFor[expression.Facts]().Fields() {
 		p.row(field.Tag.Get("expr"), options.TypeName(field.Type), field.Tag.Get("doc"))
 	}
@@ -94,12 +90,11 @@ func Stages(registry *pipeline.Registry) []byte {
 // Keys returns the manual's page on the keys outside the stage list.
 func Keys(registry *pipeline.Registry) []byte {
 	var p page
-	p.printf("%s# Config keys\n\n[Config](config.md) explains the file, and [Stages](stages.md) lists the options under `stages`.\n", generated)
-	p.printf("\n## A split under `tasks`\n\nA path alone stands for `{path: …}`.\n")
+	p.WriteString(generated + keysIntroduction + splitIntroduction)
 	p.options(tasks.Source{})
-	p.printf("\n## An entry of `rollouts`\n\nA path alone stands for `{path: …}`. The formats are `%s`.\n", strings.Join(formatNames(registry), "`, `"))
+	p.printf(inputIntroduction, strings.Join(formatNames(registry), "`, `"))
 	p.options(load.Input{})
-	p.printf("\n## `output`\n")
+	p.WriteString(outputIntroduction)
 	p.options(pipeline.DefaultOutput())
 	return []byte(p.String())
 }

@@ -31,7 +31,7 @@ func Schema(registry *pipeline.Registry) ([]byte, error) {
 		"definitions": object{"input": input},
 		"properties": object{
 			"tasks": object{
-				"description": "Each split's catalog. Every split but train is held out.", "type": []string{"object", "null"},
+				"description": "The task list (catalog) of each split. Every split except train is held out from training.", "type": []string{"object", "null"},
 				"propertyNames": object{"not": object{"const": tasks.Retry}}, "additionalProperties": structSchema(reflect.ValueOf(tasks.Source{}), nil),
 			},
 			"rollouts": described("The files, folders or globs to read, in order.", oneOrMany(object{"$ref": "#/definitions/input"})),

@@ -14,36 +14,36 @@ import (
 // which every comparison but != is false. Those tagged `decode` cost a reading of the conversations.
 type Facts struct {
 	TaskName        string             `expr:"task_name" doc:"The task's name."`
-	BackingDatasets []string           `expr:"backing_datasets" doc:"What the task is built on, in lower case."`
-	Run             string             `expr:"run" doc:"The run, as in the ledger."`
-	Source          string             `expr:"source" doc:"The file, relative to the run."`
-	Format          string             `expr:"format" doc:"The format that was read."`
-	Model           string             `expr:"model" doc:"The teacher, or empty."`
-	Environment     string             `expr:"environment" doc:"The harness, agent or environment, or empty."`
-	TaskType        string             `expr:"task_type" doc:"The task's type, or empty."`
-	Stream          string             `expr:"stream" doc:"The stream that the task came from, or empty."`
-	Status          string             `expr:"status" doc:"The harness's status, or empty."`
-	OutcomeCode     string             `expr:"outcome_code" doc:"The harness's outcome code, or empty."`
-	ExceptionType   string             `expr:"exception_type" doc:"The type of the error that the rollout ended in, or empty."`
-	Reward          float64            `expr:"reward" doc:"The score that solved uses."`
+	BackingDatasets []string           `expr:"backing_datasets" doc:"The task's backing datasets, in lower case."`
+	Run             string             `expr:"run" doc:"The name of the run that the rollout belongs to, as in the ledger."`
+	Source          string             `expr:"source" doc:"The file that the rollout was read from, relative to its run."`
+	Format          string             `expr:"format" doc:"The name of the rollout's format."`
+	Model           string             `expr:"model" doc:"The model that generated the rollout."`
+	Environment     string             `expr:"environment" doc:"The name of the harness, agent or environment."`
+	TaskType        string             `expr:"task_type" doc:"The task's type."`
+	Stream          string             `expr:"stream" doc:"The task stream that the task came from, in AReaL's Arena results."`
+	Status          string             `expr:"status" doc:"The status that the harness recorded."`
+	OutcomeCode     string             `expr:"outcome_code" doc:"The outcome code that the harness recorded."`
+	ExceptionType   string             `expr:"exception_type" doc:"The type of the error that ended the rollout."`
+	Reward          float64            `expr:"reward" doc:"The score that the solved stage uses."`
 	Rewards         map[string]float64 `expr:"rewards" doc:"The grader's named scores, as in rewards.tool_efficiency."`
-	Graded          bool               `expr:"graded" doc:"Whether there is a score."`
+	Graded          bool               `expr:"graded" doc:"Whether the rollout has a score."`
 	Solved          bool               `expr:"solved" doc:"Whether the score counts as solved."`
-	Attempts        int                `expr:"attempts" doc:"The task's graded rollouts, kept or not. Only in select.best."`
-	PassRate        float64            `expr:"pass_rate" doc:"The share of those that are solved. Only in select.best."`
+	Attempts        int                `expr:"attempts" doc:"The number of graded rollouts of the task, including dropped ones. Only select.best can use it."`
+	PassRate        float64            `expr:"pass_rate" doc:"The fraction of those attempts that are solved. Only select.best can use it."`
 
-	Rows            int      `expr:"n_rows" decode:"true" doc:"Conversations, each of which becomes a row."`
-	Messages        int      `expr:"n_messages" decode:"true" doc:"Messages in all conversations."`
-	Turns           int      `expr:"n_turns" decode:"true" doc:"Assistant messages in all conversations."`
-	ToolCalls       int      `expr:"n_tool_calls" decode:"true" doc:"Tool calls."`
-	FailedToolCalls int      `expr:"n_failed_tool_calls" decode:"true" doc:"Tool results that the format marks as errors."`
-	RepeatedCalls   int      `expr:"n_repeated_calls" decode:"true" doc:"Calls in replies that make the same calls as the reply before."`
+	Rows            int      `expr:"n_rows" decode:"true" doc:"The number of conversations, each of which becomes a row."`
+	Messages        int      `expr:"n_messages" decode:"true" doc:"The number of messages in all conversations."`
+	Turns           int      `expr:"n_turns" decode:"true" doc:"The number of assistant messages in all conversations."`
+	ToolCalls       int      `expr:"n_tool_calls" decode:"true" doc:"The number of tool calls."`
+	FailedToolCalls int      `expr:"n_failed_tool_calls" decode:"true" doc:"The number of tool results that are marked as errors."`
+	RepeatedCalls   int      `expr:"n_repeated_calls" decode:"true" doc:"The number of tool calls in replies that repeat the calls of the previous reply."`
 	ToolsUsed       []string `expr:"tools_used" decode:"true" doc:"The names of the tools that were called."`
 	HasReasoning    bool     `expr:"has_reasoning" decode:"true" doc:"Whether any reply has reasoning."`
 	Prompt          string   `expr:"prompt" decode:"true" doc:"The first user message."`
 	Reply           string   `expr:"reply" decode:"true" doc:"The last assistant message."`
-	Tokens          int      `expr:"n_tokens" decode:"true" doc:"Tokens in all rows. Only after tokenize."`
-	TrainableTokens int      `expr:"n_trainable_tokens" decode:"true" doc:"Tokens that take loss. Only after tokenize."`
+	Tokens          int      `expr:"n_tokens" decode:"true" doc:"The number of tokens in all rows. It is available only after the tokenize stage."`
+	TrainableTokens int      `expr:"n_trainable_tokens" decode:"true" doc:"The number of tokens that are trained on. It is available only after the tokenize stage."`
 }
 
 // A Scorer says how a rollout was graded, as pipeline.Env.Score does.

@@ -5,11 +5,11 @@ import "slices"
 // A Policy says which findings keep a rollout out of a dataset. It is the options
 // of the overlap stage, and verify holds the rows to the same one.
 type Policy struct {
-	Text          bool    `yaml:"text" doc:"Drop a rollout that holds a held-out question, whole or in part, exact or lightly edited."`
-	Solution      bool    `yaml:"solution" doc:"Drop a rollout that holds a held-out task's reference solution or patch."`
-	Similar       bool    `yaml:"similar" doc:"Drop a rollout whose prompt seems to paraphrase a held-out question. Some of these are other tasks."`
+	Text          bool    `yaml:"text" doc:"Drop a rollout that contains all or part of a held-out question, either verbatim or lightly edited."`
+	Solution      bool    `yaml:"solution" doc:"Drop a rollout that contains the reference solution or patch of a held-out task."`
+	Similar       bool    `yaml:"similar" doc:"Drop a rollout whose prompt seems to paraphrase a held-out question. This also drops some tasks that only look alike."`
 	Alias         bool    `yaml:"alias" doc:"Drop a rollout whose backing dataset seems to be a held-out one under another name."`
-	MinConfidence float64 `yaml:"min_confidence" min:"0" doc:"Lowest confidence of a finding that drops a rollout. Findings range from 0.5 to 1."`
+	MinConfidence float64 `yaml:"min_confidence" min:"0" doc:"The confidence that a match needs for the rollout to be dropped. Confidences range from 0.5 to 1."`
 }
 
 // Counts reports whether a finding is confident enough.

@@ -13,11 +13,11 @@ import (
 
 // A Rule describes a peek. Each field but Name is a regular expression, and all that are set must match.
 type Rule struct {
-	Name    string `yaml:"name" doc:"What the ledger calls the rule."`
-	Tool    string `yaml:"tool,omitempty" doc:"Matches the name of the tool."`
-	Path    string `yaml:"path,omitempty" doc:"Matches a path that is read, or a variable as $NAME."`
-	Command string `yaml:"command,omitempty" doc:"Matches one shell command, without its quotes, or one line of code."`
-	Result  string `yaml:"result,omitempty" doc:"Matches what the call returned."`
+	Name    string `yaml:"name" doc:"The name under which the ledger reports the rule."`
+	Tool    string `yaml:"tool,omitempty" doc:"A regular expression for the name of the tool."`
+	Path    string `yaml:"path,omitempty" doc:"A regular expression for a path that the call reads, or for an environment variable, written as $NAME."`
+	Command string `yaml:"command,omitempty" doc:"A regular expression for one shell command, with its quotes removed, or for one line of code."`
+	Result  string `yaml:"result,omitempty" doc:"A regular expression for the result of the call."`
 }
 
 // Rules returns the built-in rules. Several may share a name.

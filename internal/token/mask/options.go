@@ -13,26 +13,26 @@ import (
 
 // Options are those of the tokenize stage.
 type Options struct {
-	Tokenizer string  `yaml:"tokenizer" path:"maybe" doc:"The student's model folder, its name on the Hub (OWNER/NAME or OWNER/NAME@REVISION), or an OpenAI encoding. Without one, rows get counts but no token columns."`
-	Template  string  `yaml:"template" path:"maybe" doc:"A .jinja file (local or hf://), one of the model's named templates, or chatml. By default the model's own."`
-	MaxTokens int     `yaml:"max_tokens" min:"0" doc:"Most tokens that a row may have; 0 means no limit."`
-	Overflow  string  `yaml:"overflow" enum:"drop,cut" doc:"Drop a row that is over max_tokens, or cut it after its last whole reply that fits."`
-	MinKept   float64 `yaml:"min_kept" min:"0" doc:"With overflow: cut, the lowest share of a row's replies that a cut may leave, from 0 to 1."`
-	Source    string  `yaml:"source" enum:"messages,captured" doc:"Where ids come from: the messages, rendered and tokenized, or the ids that the inference engine captured."`
+	Tokenizer string  `yaml:"tokenizer" path:"maybe" doc:"The tokenizer of the model that you will train: a model folder, a name on the Hub (OWNER/NAME or OWNER/NAME@REVISION), or an OpenAI encoding. Without one, rows get token counts but no token ids."`
+	Template  string  `yaml:"template" path:"maybe" doc:"The chat template: a .jinja file (local or hf://), the name of one of the model's templates, or chatml. The default is the model's own template."`
+	MaxTokens int     `yaml:"max_tokens" min:"0" doc:"The maximum number of tokens in one row. 0 means no limit."`
+	Overflow  string  `yaml:"overflow" enum:"drop,cut" doc:"What to do with a row that is longer than max_tokens: drop it, or cut it after the last complete reply that fits."`
+	MinKept   float64 `yaml:"min_kept" min:"0" doc:"The fraction of a row's replies that must remain after a cut, from 0 to 1. If fewer would remain, the row is dropped. This applies only when overflow is cut."`
+	Source    string  `yaml:"source" enum:"messages,captured" doc:"Where the token ids come from. With messages, the conversation is rendered and tokenized. With captured, the ids that the inference engine recorded are used."`
 
-	Variables map[string]any `yaml:"variables" doc:"Variables for the template, such as enable_thinking."`
-	Date      string         `yaml:"date" doc:"The day that a template's strftime_now sees, as YYYY-MM-DD. It is fixed so that builds repeat."`
+	Variables map[string]any `yaml:"variables" doc:"Variables to pass to the chat template, such as enable_thinking."`
+	Date      string         `yaml:"date" doc:"The date that strftime_now returns in the chat template, as YYYY-MM-DD. It is fixed so that builds are reproducible."`
 
-	Mask            string `yaml:"mask" enum:"auto,derived" doc:"auto uses the template's generation markers if it has any; derived always works the spans out from its generation prompt."`
-	Train           string `yaml:"train" enum:"all,last" doc:"Which of a row's replies take loss."`
-	Reasoning       string `yaml:"reasoning" enum:"train,inline,mask,drop" doc:"Train on reasoning; do so in a think block that opens the reply's text, if the template has no place for it; keep it visible but out of the loss; or remove it from the messages."`
-	SkipFailedCalls bool   `yaml:"skip_failed_calls" doc:"Leave out of the loss each reply with a tool call whose result is marked as an error."`
-	SkipPrefill     bool   `yaml:"skip_prefill" doc:"Leave out of the loss what the generation prompt supplies, even where the template's markers cover it."`
+	Mask            string `yaml:"mask" enum:"auto,derived" doc:"How the tokens to train on are found. With auto, the template's generation markers are used if it has any. With derived, replies are always located by the template's generation prompt."`
+	Train           string `yaml:"train" enum:"all,last" doc:"Whether to train on all the replies in a row, or only on the last one."`
+	Reasoning       string `yaml:"reasoning" enum:"train,inline,mask,drop" doc:"What to do with reasoning. With train, it is trained on. With inline, it is also moved into a think block at the start of the reply if the template would not show it. With mask, it stays visible but is left out of the loss. With drop, it is removed from the messages."`
+	SkipFailedCalls bool   `yaml:"skip_failed_calls" doc:"Leave a reply out of the loss if the result of one of its tool calls is marked as an error."`
+	SkipPrefill     bool   `yaml:"skip_prefill" doc:"Do not train on text that the generation prompt supplies, such as an empty think block, even if the template's generation markers include it."`
 
-	History          string `yaml:"history" enum:"keep,split" doc:"When the template rewrites earlier turns: keep one row and warn, or split it into one row per context, each reply trained once."`
-	Conversations    string `yaml:"conversations" enum:"all,last" doc:"Make a row of each conversation in a rollout, or only of the last main one."`
-	System           string `yaml:"system" enum:"keep,user,merge" doc:"A system message in mid-conversation: keep it in place if the template can, make it a user turn, or merge it into the system prompt."`
-	AllowControlText bool   `yaml:"allow_control_text" doc:"Keep rows whose content spells a control token or an argument delimiter. The text becomes that token."`
+	History          string `yaml:"history" enum:"keep,split" doc:"What to do if the template changes earlier turns, for example by removing their reasoning. With keep, the conversation stays one row and the build warns. With split, it becomes several rows, and each reply is trained on once."`
+	Conversations    string `yaml:"conversations" enum:"all,last" doc:"Whether every conversation in a rollout becomes a row, or only the main agent's last conversation."`
+	System           string `yaml:"system" enum:"keep,user,merge" doc:"What to do with a system message in the middle of a conversation: keep it in place if the template allows that, turn it into a user message, or merge it into the system prompt."`
+	AllowControlText bool   `yaml:"allow_control_text" doc:"Keep rows whose messages contain the text of a control token, or the template's delimiter for tool arguments. That text is then encoded as the real token."`
 }
 
 // The values of options that differ from the defaults.
