@@ -2,29 +2,38 @@ package manual
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rollsift/rollsift/internal/input/formats"
 )
 
-var formatRow = regexp.MustCompile("(?m)^\\| \\[`([^`]+)`\\]\\([^)]+\\) \\|[^|]+\\| (?:Yes|No)\\b")
+var (
+	firstCell  = regexp.MustCompile(`(?m)^\|[^|]+`)
+	quotedName = regexp.MustCompile("`([^`]+)`")
+)
 
-func TestTheTableOfFormatsSaysWhichHaveMetRealFiles(t *testing.T) {
-	table, _, _ := strings.Cut(read(t, "docs/reference/formats.md"), "\n## ")
-	rows := map[string]int{}
-	for _, row := range formatRow.FindAllStringSubmatch(table, -1) {
-		rows[row[1]]++
-	}
-	registered := map[string]bool{}
+func TestTheTablesOfFormatsListEachOnce(t *testing.T) {
+	var want []string
 	for _, f := range formats.All() {
-		if registered[f.Name] = true; rows[f.Name] != 1 {
-			t.Errorf("the format %s has %d rows whose last column begins with Yes or No", f.Name, rows[f.Name])
-		}
+		want = append(want, f.Name)
 	}
-	for name := range rows {
-		if !registered[name] {
-			t.Errorf("the table lists %s, which is not a format", name)
+	slices.Sort(want)
+	want = slices.Compact(want)
+
+	for page, header := range map[string]string{
+		"docs/reference/formats.md": "| `format` | Files |",
+		"docs/reference/status.md":  "| Format | Real files that it has read |",
+	} {
+		_, table, _ := strings.Cut(read(t, page), header)
+		table, _, _ = strings.Cut(table, "\n\n")
+		var got []string
+		for _, name := range quotedName.FindAllStringSubmatch(strings.Join(firstCell.FindAllString(table, -1), ""), -1) {
+			got = append(got, name[1])
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s: the table under %q lists\n%v, but the formats are\n%v", page, header, got, want)
 		}
 	}
 }
