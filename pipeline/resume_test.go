@@ -40,20 +40,21 @@ func TestChangeRedoesExactlyWhatItAffects(t *testing.T) {
 	files := corpus(9)
 	dir := corpustest.Folder(t, files)
 	for _, step := range []struct {
-		change, stages, output string
-		edit                   map[string]string
-		redone                 int64
+		change, dedup, stages, output string
+		edit                          map[string]string
+		redone                        int64
 	}{
 		{change: "the first build", redone: 9},
 		{change: "nothing"},
 		{change: "an option of choose", stages: "{max_rows: 4}"},
+		{change: "the options of dedup", dedup: "{threshold: 0.5, within_task: true}"},
 		{change: "an option of the output", output: "json_as: string, subsets: [2]"},
 		{change: "one input", edit: map[string]string{"run1.jsonl": files["run1.jsonl"] + corpustest.Rollout{Task: "t0"}.Line()}, redone: 4},
 		{change: "a catalog", edit: map[string]string{"test.csv": "task_name,backing_dataset\nheld,d0\n"}, redone: 10},
 		{change: "an option of sift", stages: "{prefer: shortest}", redone: 10},
 	} {
 		corpustest.Write(t, dir, step.edit)
-		yaml := corpusInputs + "stages: [probe, holdout, {select: " + step.stages + "}]\noutput: {"
+		yaml := corpusInputs + "stages: [probe, holdout, {dedup: " + step.dedup + "}, {select: " + step.stages + "}]\noutput: {"
 		var seen, ignored atomic.Int64
 		resumed := build(t, parse(t, dir, yaml+"keep_work: true, "+step.output+"}", counter(&seen)), pipeline.Options{})
 		if seen.Load() != step.redone {
