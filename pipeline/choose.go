@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync"
 
 	"github.com/rollsift/rollsift/internal/base/atomicfile"
 	"github.com/rollsift/rollsift/internal/base/term"
@@ -22,7 +23,7 @@ type choice struct {
 	Shards   []shardPlan
 	Ledger   dataset.File
 	Retry    []int
-	Lengths  report.Lengths
+	Report   report.Counts
 }
 
 type shardPlan struct {
@@ -50,16 +51,20 @@ func (b *Build) Choose(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, explainFullDisk(err)
 	}
-	c.Examples, c.Retry, c.Lengths = t.examples, t.retry, t.lengths
+	c.Examples, c.Retry = t.examples, t.retry
 	result := &Result{Manifest: c.Manifest, Examples: c.Examples}
 	b.reportSharedRewards(t)
 	if err := errors.Join(b.reportUnreadable(t), b.reportCrashes(t), b.reportIdleInputs(t), t.scored.Check(b.env.ScoreKeys, b.options.Strict, b.warn)); err != nil || len(t.kept) == 0 {
 		b.spent = true
 		return result, errors.Join(err, noRows(len(t.kept)))
 	}
-	if err := b.assign(t.kept, &c); err != nil {
+	var summing sync.WaitGroup
+	summing.Go(func() { t.forReport.Finish(b.env.Splits) })
+	err = b.assign(t.kept, &c)
+	if summing.Wait(); err != nil {
 		return result, explainFullDisk(err)
 	}
+	c.Report = t.forReport
 	return result, explainFullDisk(writeJSON(b.planPath("choice.json"), c))
 }
 

@@ -91,7 +91,7 @@ func (b *Build) describe(ctx context.Context, f *folder, c choice) error {
 	if err := b.addCard(f); err != nil {
 		return err
 	}
-	if err := b.addReport(ctx, f, c.Lengths); err != nil {
+	if err := b.addReport(ctx, f, c.Report); err != nil {
 		return err
 	}
 	manifest, err := f.Encode()
@@ -208,9 +208,9 @@ func (b *Build) addCard(f *folder) error {
 	return os.WriteFile(f.path(dataset.CardFile), merged, 0o666)
 }
 
-func (b *Build) addReport(ctx context.Context, f *folder, lengths report.Lengths) error {
+func (b *Build) addReport(ctx context.Context, f *folder, counts report.Counts) error {
 	var page bytes.Buffer
-	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Splits: b.env.Splits, Lengths: lengths, Title: b.config.Output.Card.Title, Scrub: b.env.Scrub}
+	built := report.Build{Dir: f.dir, Manifest: f.Manifest, Counts: counts, Title: b.config.Output.Card.Title, Scrub: b.env.Scrub}
 	if i := b.config.stageWith(Tokenizes); i >= 0 {
 		built.Tokenizer, _ = b.stages[i].each.(stored.Tokenizer)
 	}

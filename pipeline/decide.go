@@ -34,6 +34,9 @@ func (b *Build) decide(ctx context.Context) ([]verdict, error) {
 			steps, shelves = append(steps, i+1), append(shelves, shelf)
 		}
 	}
+	if len(steps) == 0 {
+		return b.keepAll(ctx)
+	}
 	candidates, err := b.readCandidates(ctx, shelves)
 	if err != nil {
 		return nil, err
@@ -61,6 +64,16 @@ func (b *Build) decide(ctx context.Context) ([]verdict, error) {
 		candidates, positions = candidates[:left], positions[:left]
 	}
 	return verdicts, nil
+}
+
+// keepAll decodes no entry, and so has a verdict to spare for each rollout that was dropped.
+func (b *Build) keepAll(ctx context.Context) ([]verdict, error) {
+	rollouts := 0
+	err := b.eachUnit(ctx, func(_ int, summary *spill.Summary) error {
+		rollouts += summary.Rollouts
+		return nil
+	})
+	return make([]verdict, rollouts), err
 }
 
 func chooseWith(ctx context.Context, stage CorpusStage, candidates []*Candidate, summaryOf func(i int) ([]byte, error)) error {

@@ -45,7 +45,7 @@ type tally struct {
 	kept             []layout.Rollout
 	refs             slab[spill.Ref]
 	lastDatasets     []string
-	lengths          report.Lengths
+	forReport        report.Counts
 	// graded holds the tasks that took their reward from a file.
 	graded map[gradedTask]int
 	scored input.ScoreMatches
@@ -90,6 +90,7 @@ func (t *tally) count(ctx context.Context, verdicts []verdict, ledger io.Writer)
 		kept += int(one(v.drop == nil))
 	}
 	t.kept = make([]layout.Rollout, 0, kept)
+	t.forReport = report.NewCounts(len(verdicts))
 	var run, task string
 	err := t.eachUnit(ctx, func(unit int, summary *spill.Summary) error {
 		input := t.plan.Listing.Units[unit].Input
@@ -114,7 +115,7 @@ func (t *tally) count(ctx context.Context, verdicts []verdict, ledger io.Writer)
 			if file := t.inputs[input].Rewards; file != "" && line.Reward != nil {
 				t.graded[gradedTask{file, line.TaskName}]++
 			}
-			t.lengths.Add(line, entry.Rows)
+			t.forReport.Add(entry)
 			t.countRollout(entry, t.inputs[input].Name)
 			lines.add(line)
 		}

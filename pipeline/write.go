@@ -158,13 +158,17 @@ func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, er
 		encoder = shards.NewGroupEncoder(w.schema())
 	}
 	var bytes int64
-	for _, ref := range refs {
+	var path string
+	for i, ref := range refs {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		row, err := e.rows.Row(w.unitPath(ref.Unit), ref.Row, ref.Base)
+		if i == 0 || ref.Unit != refs[i-1].Unit {
+			path = w.unitPath(ref.Unit)
+		}
+		row, err := e.rows.Row(path, ref.Row, ref.Base)
 		if errors.Is(err, spill.ErrDamaged) {
-			os.Remove(w.unitPath(ref.Unit))
+			os.Remove(path)
 			return nil, fmt.Errorf("%w, and has been removed; run the build again to redo that unit", err)
 		} else if err != nil {
 			return nil, err

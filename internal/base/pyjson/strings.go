@@ -101,4 +101,9 @@ func IsSpace(r rune) bool {
 }
 
 // TrimSpace is Python's str.strip.
-func TrimSpace(s string) string { return strings.TrimFunc(s, IsSpace) }
+func TrimSpace(s string) string {
+	if visible := func(c byte) bool { return c > ' ' && c < utf8.RuneSelf }; s != "" && visible(s[0]) && visible(s[len(s)-1]) {
+		return s
+	}
+	return strings.TrimFunc(s, IsSpace)
+}

@@ -50,6 +50,10 @@ func bytesOf[T int8 | int32](values []T) []byte {
 type decoder struct{ buf []byte }
 
 func (d *decoder) int() int64 {
+	if first := d.buf[0]; first < 0x80 && first&1 == 0 { // Most are small.
+		d.buf = d.buf[1:]
+		return int64(first >> 1)
+	}
 	n, size := binary.Varint(d.buf)
 	d.buf = d.buf[size:]
 	return n

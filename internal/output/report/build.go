@@ -4,14 +4,11 @@ package report
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/base/wilson"
@@ -27,28 +24,26 @@ type Build struct {
 	Dir      string
 	Manifest *dataset.Manifest
 	// The rest may be zero.
-	Splits    *tasks.Splits
-	Lengths   Lengths
+	Counts    Counts
 	Title     string
 	Tokenizer stored.Tokenizer
 	Scrub     func(string) string
 }
 
-// Write writes the build's report. It reads two narrow columns, the first few rows and the ledger.
+// Write writes the build's report. It reads the first few rows and the ledger's first drops.
 func (b Build) Write(ctx context.Context, w io.Writer) error {
 	m := b.Manifest
-	var lengths, samples, passRates *webpage.Section
-	var drops *drops
-	var reads errgroup.Group
-	reads.Go(func() (err error) { samples, err = b.samples(); return err })
-	reads.Go(func() (err error) { lengths, err = b.lengths(ctx); return err })
-	reads.Go(func() (err error) { drops, err = readDrops(ctx, b.Dir, m); return err })
-	reads.Go(func() (err error) { passRates, err = b.passRates(ctx); return err })
-	if err := reads.Wait(); err != nil {
+	samples, err := b.samples()
+	if err != nil {
+		return err
+	}
+	drops, err := readDrops(ctx, b.Dir, m)
+	if err != nil {
 		return err
 	}
 	page := webpage.Page{Title: cmp.Or(b.Title, "Build report"), Subtitle: subtitle(m), Notices: notices(m), Figures: figures(m), Scrub: b.Scrub}
-	sections := []*webpage.Section{funnel(m), mix(m), lengths, b.Lengths.limits(m), solveRates(m), passRates, drops.reasons(m), leakage(m, drops), checks(m), samples}
+	sections := []*webpage.Section{funnel(m), mix(m), b.lengths(), b.Counts.Lengths.limits(m), solveRates(m), b.Counts.PassRates.section(),
+		drops.reasons(m), leakage(m, drops), checks(m), samples}
 	for _, section := range sections {
 		if section != nil {
 			page.Sections = append(page.Sections, *section)
@@ -120,20 +115,19 @@ func funnel(m *dataset.Manifest) *webpage.Section {
 	return &webpage.Section{ID: "funnel", Title: "Funnel", Table: table}
 }
 
-func (b Build) lengths(ctx context.Context) (*webpage.Section, error) {
+func (b Build) lengths() *webpage.Section {
 	if !b.Manifest.Schema.Counts {
-		return nil, nil
+		return nil
 	}
 	tokens := webpage.NewHistogram("Rows by tokens", "", "row", b.Manifest.Counts.LongestRow)
 	trained := webpage.NewHistogram("Rows by trained share", "%", "row", 100)
-	for row, err := range dataset.Rows(b.Dir, b.Manifest, "n_tokens", "n_trainable_tokens") {
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		tokens.Add(row.Tokens, 1)
-		trained.Add(100*row.TrainableTokens/max(row.Tokens, 1), 1)
+	for length, rows := range b.Counts.Tokens {
+		tokens.Add(length, rows)
 	}
-	return &webpage.Section{ID: "tokens", Title: "Tokens", Histograms: []webpage.Histogram{tokens, trained}}, nil
+	for percentage, rows := range b.Counts.Trained {
+		trained.Add(int64(percentage), rows)
+	}
+	return &webpage.Section{ID: "tokens", Title: "Tokens", Histograms: []webpage.Histogram{tokens, trained}}
 }
 
 func solveRates(m *dataset.Manifest) *webpage.Section {

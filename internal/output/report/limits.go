@@ -41,8 +41,8 @@ type Lengths struct {
 	KeptAt, Undecided map[int64]int64
 }
 
-// Add counts a rollout by its ledger line, and by its rows if it got as far as the corpus-wide stages.
-func (l *Lengths) Add(line *dataset.LedgerLine, rows []spill.RowInfo) {
+// add counts a rollout by its ledger line, and by its rows if it got as far as the corpus-wide stages.
+func (l *Lengths) add(line *dataset.LedgerLine, rows []spill.RowInfo) {
 	if len(rows) == 0 && line.Reason != tooLong {
 		return
 	}
