@@ -191,10 +191,11 @@ func TestScoresJoinSingleRollouts(t *testing.T) {
 		}
 	}
 	for table, want := range map[string]string{
-		"task_name,quality\na,1\n":      "matches 2 rollouts",
-		"record,quality\n0,1\n0,2\n":    "same record as",
-		"record,quality\n0,1\n1,good\n": "judge.csv:3",
-		"record,why\n0,fine\n":          "no column of numbers",
+		"record;quality;length\n0;0,5;1.200\n": "decimal comma",
+		"task_name,quality\na,1\n":             "matches 2 rollouts",
+		"record,quality\n0,1\n0,2\n":           "same record as",
+		"record,quality\n0,1\n1,good\n":        "judge.csv:3",
+		"record,why\n0,fine\n":                 "no column of numbers",
 	} {
 		if _, _, err := run(table, "solved"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", table, err, want)

@@ -3,6 +3,7 @@ package input
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,8 @@ var scoreKeys = []string{
 	"run", "source", "record", "task_name",
 	"id", "uuid", "session_id", "instance_id", "task_id", "example_id", "trial_name", "trial", "epoch", "_ng_task_index", "_ng_rollout_index",
 }
+
+var decimalComma = regexp.MustCompile(`^-?\d[\d.]{0,20},\d{1,20}$`)
 
 // A ScoreTable holds the named scores that a judge gave to single rollouts.
 type ScoreTable struct {
@@ -56,6 +59,9 @@ func ReadScores(path string) (*ScoreTable, error) {
 			case cell.Key == "" || slices.ContainsFunc(t.keys, func(key string) bool { return table.Fold(key) == table.Fold(cell.Key) }):
 			case score != nil:
 				scores, numeric[cell.Key] = append(scores, rollout.Reward{Name: cell.Key, Value: *score}), true
+			case row.Delimiter == ';' && decimalComma.MatchString(cell.Value.Text()):
+				// In such a table 1.200 would mean 1200, so its other columns cannot be trusted either.
+				return nil, fmt.Errorf("scores: %s: %.60q is %s, with a decimal comma; save the table with decimal points and no thousands separators", row.Place(), cell.Key, cell.Value.Text())
 			case !isMissing(cell.Value) && textAt[cell.Key] == "":
 				textAt[cell.Key] = row.Place()
 			}

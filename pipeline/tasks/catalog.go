@@ -180,6 +180,7 @@ func (c *Catalog) records(columns []string) iter.Seq2[record, error] {
 	}
 	return func(yield func(record, error) bool) {
 		options := table.Options{Columns: columns, Keys: c.Source.NameColumns(), Questions: c.Source.QuestionColumns()}
+		options.Answers = slices.Concat(answers.spelled, []string{"solution"})
 		for row, err := range table.Read(c.Source.Path, options) {
 			rec := newRecord(row.JSON, row.Place())
 			if rec.file = row.File; !yield(rec, err) {

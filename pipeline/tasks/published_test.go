@@ -3,6 +3,7 @@ package tasks
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -25,6 +26,21 @@ func TestBenchmarksAreReadAsPublished(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) || !catalog.HasNoDatasets() {
 			t.Errorf("%q: got %q, want %q and no datasets", c.content, got, c.want)
+		}
+	}
+}
+
+func TestTheKeysOfAProblemWithoutItsQuestionAreNotTaskNames(t *testing.T) {
+	for _, content := range []string{
+		`{"problem": null, "level": "1"}`,
+		`{"level": "1", "solution": "It is 4."}`,
+		`{"level": "1", "answer": "4"}`,
+	} {
+		c, err := Read("test", Source{Path: saveFiles(t, "7.json", content), BackingDataset: None})
+		if err == nil {
+			t.Errorf("%s was read as %s", content, summary(c))
+		} else if !strings.Contains(err.Error(), "question") {
+			t.Errorf("%s: the error does not mention the question: %v", content, err)
 		}
 	}
 }

@@ -132,7 +132,8 @@ func documentRows(doc string, opts Options) ([]string, error) {
 			groups = append(groups, key)
 		}
 		nests = nests || pyjson.KindOf(value) == pyjson.Object || named(key, wrappers) || named(key, splitNames)
-		asks = asks || (pyjson.KindOf(value) == pyjson.String && named(key, opts.Questions))
+		isText := pyjson.KindOf(value) == pyjson.String || pyjson.KindOf(value) == pyjson.Null
+		asks = asks || (isText && (named(key, opts.Questions) || named(key, opts.Answers)))
 		if named(key, opts.Keys) || (named(key, opts.Questions) && jsonval.Value(value).Get("0") != "") {
 			keyed = append(keyed, key)
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	// Questions are the columns of which one will do in a table that has none of Keys, as in
 	// a published benchmark. With them, a table of multiple-choice questions needs no header.
 	Questions []string
+	// Answers are columns that show a JSON object to be one task, even if its question is missing.
+	Answers []string
 	// Sparse names the fields, at any depth, within which a Parquet struct's null members
 	// are left out. Arrow gives every object of a column the keys of all the others.
 	Sparse []string
