@@ -8,8 +8,8 @@ import (
 
 var (
 	logFields = unread.Declare(unread.Fields{
-		Used: "eval plan samples",
-		Left: "version status results stats error invalidated log_updates config_updates total_samples tags metadata reductions location etag",
+		Used: "eval plan results samples",
+		Left: "version status stats error invalidated log_updates config_updates total_samples tags metadata reductions location etag",
 	})
 
 	// The answer key is the target. The input, the choices and the output stand in the messages too.

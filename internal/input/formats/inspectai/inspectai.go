@@ -57,7 +57,7 @@ func parseSample(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 	}
 	format.Inspect(f, r, logFields, log.unseen)
 	log.unseen = nil
-	readScores(r, sample.Get("scores").Object())
+	readScores(r, log, sample.Get("scores").Object())
 	if failure := sample.First("error"); failure != "" {
 		format.AddFault(r, rollout.InfraError, "the sample failed: %s", format.Brief(failure.Get("message").Text()))
 	}
@@ -72,7 +72,7 @@ func parseSample(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 }
 
 // readScores takes the first scorer's value as the reward, as Inspect's own summary does.
-func readScores(r *rollout.Rollout, scorers jsonval.Object) {
+func readScores(r *rollout.Rollout, log *header, scorers jsonval.Object) {
 	add := func(name string, value jsonval.Value) *float64 {
 		score := scoreOf(value)
 		if score != nil {
@@ -80,9 +80,10 @@ func readScores(r *rollout.Rollout, scorers jsonval.Object) {
 		}
 		return score
 	}
-	for i, scorer := range scorers {
+	first := log.firstScorer(scorers)
+	for _, scorer := range scorers {
 		value := scorer.Value.Get("value")
-		if score := add(scorer.Key, value); i == 0 {
+		if score := add(scorer.Key, value); scorer.Key == first {
 			r.Reward = score
 		}
 		for _, part := range value.Object() {

@@ -99,6 +99,20 @@ func TestLossFallsOnWhatTheModelCallsReturned(t *testing.T) {
 	Same(t, "unparsed arguments are malformed", LoadOne(t, "a.json", log(sample(list(prompt, unparsed), "[]"))).Decoded[0].Messages[1].ToolCalls[0].Malformed, true)
 }
 
+func TestTheRewardIsThatOfTheLogsFirstScorer(t *testing.T) {
+	const results = `"results": {"scores": [{"name": "match", "scorer": "match"}, {"name": "brief", "scorer": "brief"}]}, "plan"`
+	sorted := strings.Replace(plain, `"scores": {`, `"scores": {"brief": {"value": 0.25}, `, 1)
+	lacking := strings.Replace(plain, `"match"`, `"brief"`, 1)
+	for name, c := range map[string][2]string{
+		"sorted keys":                 {strings.Replace(log(sorted), `"plan"`, results, 1), "1"},
+		"only the second scorer":      {strings.Replace(log(lacking), `"plan"`, results, 1), "none"},
+		"a run that has not finished": {strings.Replace(log(sorted), `"config"`, `"scorers": [{"name": "match"}, {"name": "brief"}], "config"`, 1), "1"},
+		"a log that lists no scorers": {log(sorted), "0.25"},
+	} {
+		Same(t, name, LoadOne(t, "a.json", c[0]).RewardText(), c[1])
+	}
+}
+
 func TestScores(t *testing.T) {
 	for value, want := range map[string]string{
 		`"C"`: "1", `"P"`: "0.5", `"I"`: "0", `"N"`: "0", `"Yes"`: "1", `false`: "0", `0.25`: "0.25", `"maybe"`: "none", `NaN`: "none",

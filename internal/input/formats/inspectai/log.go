@@ -27,12 +27,28 @@ var headerNames = []string{"header.json", "_journal/start.json"}
 // A header is what a log records once for all of its samples.
 type header struct {
 	eval, plan jsonval.Object
+	// headline names the first scorer in the results, which a log has only once its run has ended.
+	headline string
 	// unseen is the log's own record, until its unread fields have been counted.
 	unseen jsonval.Object
 }
 
 func newHeader(log jsonval.Object) *header {
-	return &header{eval: log.Get("eval").Object(), plan: log.Get("plan").Object(), unseen: log}
+	return &header{eval: log.Get("eval").Object(), plan: log.Get("plan").Object(), headline: log.Get("results").Path("scores.0.scorer").Text(), unseen: log}
+}
+
+// firstScorer names the scorer that gives a sample its reward. The order of the sample's own
+// scores is the last resort: a sample may lack a score, and a tool may have sorted the keys.
+func (h *header) firstScorer(scores jsonval.Object) string {
+	declared := h.eval.Get("scorers").Path("0.name").Text()
+	switch {
+	case h.headline != "" || len(scores) == 0:
+		return h.headline
+	case scores.Get(declared) != "":
+		return declared
+	default:
+		return scores[0].Key
+	}
 }
 
 func splitLog(_ *format.File, rec *format.Record) (jsonval.Value, any) {
@@ -114,5 +130,7 @@ func headerOf(f *format.File, rec *format.Record) (*header, error) {
 		return known, nil
 	}
 	side, err := format.SideDocument(f, headerNames[0])
-	return &header{eval: side.Get("eval").Object(), plan: side.Get("plan").Object()}, err
+	log := newHeader(side)
+	log.unseen = nil // It is not a record of the input.
+	return log, err
 }
