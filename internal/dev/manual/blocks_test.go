@@ -2,8 +2,8 @@ package manual
 
 import (
 	"os/exec"
+	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,10 +11,10 @@ import (
 	"github.com/rollsift/rollsift/internal/dev/testenv"
 )
 
-// runElsewhere starts the commands that need more than a shell.
-var runElsewhere = []string{
-	"go run ./cmd/rollsift ",  // internal/dev/interop/install; its second line is the first step of .ci/run
-	"rollsift cluster slurm ", // internal/dev/interop/cluster
+// runElsewhere starts the commands that need more than a shell, and names the page from which another test takes each.
+var runElsewhere = map[string]string{
+	"go run ./cmd/rollsift ":  "README.md",                  // internal/dev/interop/install; its second line is the first step of .ci/run
+	"rollsift cluster slurm ": "docs/reference/clusters.md", // internal/dev/interop/cluster
 }
 
 // pythonPage is followed by python/tests/test_manual.py.
@@ -27,9 +27,7 @@ var configName = regexp.MustCompile(`^# (\S+\.yaml)\n`)
 
 // Each page is followed from top to bottom in a project of its own.
 func TestPages(t *testing.T) {
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip("the manual's commands need bash")
-	}
+	needBash(t)
 	binary := testenv.Binary(t)
 	for _, page := range pages(t) {
 		t.Run(page, func(t *testing.T) {
@@ -39,8 +37,10 @@ func TestPages(t *testing.T) {
 				return
 			}
 			p := newProject(t, binary)
-			if page == curatingGuide {
-				blocks = p.standInForSources(blocks)
+			if path.Dir(page) == guideFolder {
+				blocks = p.prepareGuide(page, blocks)
+			} else {
+				p.addFiles()
 			}
 			for _, block := range blocks {
 				p.follow(block)
@@ -49,12 +49,21 @@ func TestPages(t *testing.T) {
 	}
 }
 
+func needBash(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("the manual's commands need bash")
+	}
+}
+
 func (p *project) follow(b Block) {
+	// A file that has no comments is named after its language, as in "jsonl quiz.jsonl".
+	if name, ok := strings.CutPrefix(b.Language, "jsonl "); ok {
+		corpustest.Write(p.t, p.dir, map[string]string{name: b.Text})
+		return
+	}
 	switch b.Language {
 	case "sh":
-		if !slices.ContainsFunc(runElsewhere, func(start string) bool { return strings.HasPrefix(b.Text, start) }) {
-			p.shell(b.Place, exitComment.ReplaceAllString(b.Text, "&& exit 1 || test $$? = $1"))
-		}
+		p.commands(b)
 	case "yaml":
 		if name := configName.FindStringSubmatch(b.Text); name != nil {
 			corpustest.Write(p.t, p.dir, map[string]string{name[1]: b.Text})
@@ -84,11 +93,23 @@ func (p *project) follow(b Block) {
 	case "text": // A diagram, which is not run.
 	case "python":
 		if call, _, _ := strings.Cut(b.Text, "("); call != "tokenizer.apply_chat_template" {
-			p.t.Errorf("%s: the only Python that a test runs is the call that internal/dev/interop/masks compares with", b.Place)
+			p.t.Errorf("%s: no test runs this Python; in the reference, only the call that internal/dev/interop/masks compares with may stand", b.Place)
 		}
 	default:
 		p.t.Errorf("%s: no test runs %s", b.Place, b.Language)
 	}
+}
+
+func (p *project) commands(b Block) {
+	for start, page := range runElsewhere {
+		if strings.HasPrefix(b.Text, start) {
+			if b.Text != Starting(p.t, page, start) {
+				p.t.Errorf("%s: only the form of this command in %s is run", b.Place, page)
+			}
+			return
+		}
+	}
+	p.shell(b.Place, exitComment.ReplaceAllString(b.Text, "&& exit 1 || test $$? = $1"))
 }
 
 // build runs a config, or a part of one over the example's rollouts. A build that keeps no row fails.

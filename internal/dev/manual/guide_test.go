@@ -3,7 +3,6 @@ package manual
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -12,13 +11,31 @@ import (
 	"github.com/rollsift/rollsift/internal/dev/testenv"
 )
 
-// curatingGuide shows what its commands print for real files.
-const curatingGuide = "docs/guide/curating.md"
+const (
+	guideFolder = "docs/guide"
+	// curatingGuide ends with what a build prints for real files.
+	curatingGuide = guideFolder + "/curating.md"
+	// trainingGuide has Python, which internal/dev/interop/recipe runs.
+	trainingGuide = guideFolder + "/training.md"
+)
+
+// prepareGuide returns the blocks of a guide that can be followed with only Go. The folder stays as empty
+// as a newcomer's, except for files that the page says are the reader's own.
+func (p *project) prepareGuide(page string, blocks []Block) []Block {
+	switch page {
+	case curatingGuide:
+		p.standInForSources()
+		if last := len(blocks) - 1; blocks[last].Language == "" {
+			return blocks[:last]
+		}
+	case trainingGuide:
+		return slices.DeleteFunc(blocks, func(b Block) bool { return b.Language == "python" })
+	}
+	return blocks
+}
 
 func TestTheCuratingGuideOnItsRealFiles(t *testing.T) {
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip("the manual's commands need bash")
-	}
+	needBash(t)
 	files := map[string]string{}
 	for name, path := range map[string]string{
 		"sources/swe/chats.jsonl.zst": testenv.Shared(t, "data", "speed", "swe-agent-chats.jsonl.zst"),
@@ -38,8 +55,8 @@ func TestTheCuratingGuideOnItsRealFiles(t *testing.T) {
 	}
 }
 
-// standInForSources writes made-up rollouts in place of the guide's, and returns its blocks without their output.
-func (p *project) standInForSources(blocks []Block) []Block {
+// standInForSources writes made-up rollouts in place of the guide's.
+func (p *project) standInForSources() {
 	const exchange = `{"role": "user", "content": "Please see to case %d."}, {"role": "assistant", "content": %q}`
 	var chats string
 	var results []string
@@ -49,5 +66,4 @@ func (p *project) standInForSources(blocks []Block) []Block {
 			`"traj": [{"role": "system", "content": "# Airline Agent Policy\nBe fair."}, `+exchange+"]}", i, i%2, i, "Your flight is changed."))
 	}
 	corpustest.Write(p.t, p.dir, map[string]string{"sources/swe/chats.jsonl": chats, "sources/airline/gpt-4o.json": "[" + strings.Join(results, ",") + "]"})
-	return slices.DeleteFunc(blocks, func(b Block) bool { return b.Language == "" })
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/rollsift/rollsift/internal/token/bpe/bpetest"
 )
 
-// A project has every file that the manual names, and a loopback Hub with stand-ins for every repository.
+// A project is a folder, empty at first, and a loopback Hub with stand-ins for every repository that the manual names.
 type project struct {
 	t       *testing.T
 	dir     string
@@ -29,6 +29,12 @@ func newProject(t *testing.T, binary string) *project {
 	home := t.TempDir()
 	p := &project{t: t, dir: t.TempDir()}
 	p.env = append(standInHub(t).Env(home), "HOME="+home, "PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return p
+}
+
+// addFiles writes the example and every other file that the reference names.
+func (p *project) addFiles() {
+	t := p.t
 	p.shell("setup", "rollsift init --example .")
 	for to, from := range map[string]string{"configs": "configs", "testdata": "testdata"} {
 		p.must(os.CopyFS(filepath.Join(p.dir, to), os.DirFS(testenv.Root(from))))
@@ -46,7 +52,6 @@ func newProject(t *testing.T, binary string) *project {
 	}
 	corpustest.Write(t, p.dir, files)
 	p.writeParquet()
-	return p
 }
 
 func (p *project) writeParquet() {

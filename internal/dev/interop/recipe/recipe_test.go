@@ -239,6 +239,12 @@ func TestRealGymRollouts(t *testing.T) {
 	}
 }
 
+// withTheGuidesSnippets returns a folder whose card is the guide to training, pointed at the given dataset.
+func withTheGuidesSnippets(t *testing.T, dataset string) string {
+	page := readFile(t, testenv.Root("docs", "guide", "training.md"))
+	return corpustest.Folder(t, map[string]string{"README.md": strings.ReplaceAll(page, "out/sft", dataset)})
+}
+
 func TestTheCardsSnippetsTrain(t *testing.T) {
 	// Each row is longer than the 1,024 tokens that TRL keeps by default, and holds an untrained reply.
 	var lines strings.Builder
@@ -263,7 +269,10 @@ func TestTheCardsSnippetsTrain(t *testing.T) {
 	}
 	var fromIDs, fromMessages trained
 	chatML := run(t, "example.yaml", "rollouts="+dir, "tasks={}", "holdout={}", "tokenize.tokenizer="+smol, "tokenize.template=chatml")
-	python(t, &fromIDs, "train.py", smol, tokenized.Dir, chatML.Dir)
+	python(t, &fromIDs, "train.py", smol, tokenized.Dir, chatML.Dir, withTheGuidesSnippets(t, chatML.Dir))
+	if card, guide := fromIDs[1], fromIDs[2]; guide.Steps != 2 || !cmp.Equal(card, guide) {
+		t.Errorf("the guide's code takes %d steps, or trains otherwise than the card's", guide.Steps)
+	}
 	if saved := fromIDs[1].Template; saved != readFile(t, chatML.Dir, "chat_template.jinja") || saved == fromIDs[0].Template {
 		t.Errorf("the student was saved with this template, which is not the build's:\n%s", saved)
 	}
