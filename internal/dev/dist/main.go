@@ -95,7 +95,7 @@ func archive(dir, system, processor string) (name string, content []byte, err er
 	if err := os.CopyFS(filepath.Join(dir, "docs"), os.DirFS("docs")); err != nil {
 		return "", nil, err
 	}
-	for _, file := range []string{"LICENSE", "README.md"} {
+	for _, file := range []string{"CHANGELOG.md", "LICENSE", "README.md"} {
 		text, err := os.ReadFile(file)
 		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, file), text, 0o644)); err != nil {
 			return "", nil, err

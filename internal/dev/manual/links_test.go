@@ -23,7 +23,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(docs) == 0 {
 		t.Fatal("no docs were found", err)
 	}
-	return append(docs, "README.md")
+	return append(docs, "README.md", "CHANGELOG.md")
 }
 
 var (
