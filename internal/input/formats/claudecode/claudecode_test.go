@@ -80,15 +80,18 @@ func FuzzClaudeCode(f *testing.F) {
 func TestSessions(t *testing.T) {
 	const carriedOn = twoTurnsRead + "\nu:Summary. | u:More. | a:Yes. | u:Go. | *a:On."
 	for name, c := range map[string]struct{ log, want, reasons string }{
-		"an edited prompt":        {twoTurns + user("2>5", "Less.") + says("5>6", "No."), opened + " | u:Less. | *a:No.", ""},
-		"lines written twice":     {twoTurns + opening, twoTurnsRead, ""},
-		"a missing parent":        {opening + user("gone>3", "More.") + says("3>4", "Yes."), twoTurnsRead, "capture_fault"},
-		"parents in a circle":     {user("2>1", "Hi.") + says("1>2", "Hello."), opened, "capture_fault"},
-		"a command at the end":    {opening + user("2>3", "<command-name>/exit</command-name>") + user("3>4", "<local-command-stdout>Bye</local-command-stdout>"), opened, ""},
-		"a retried API error":     {user(">1", "Hi.") + apiError("1>2") + says("2>3", "Hello."), opened, ""},
-		"a final API error":       {user(">1", "Hi.") + calls("1>2", "ls") + result("2>3", "ls", "out") + apiError("3>4"), "u:Hi. | *a:(ls{}) | t:out", "infra_error"},
-		"a final interruption":    {opening + user("2>3", "[Request interrupted by user]"), "u:Hi. | a:Hello.", "cut_short"},
-		"a reply at its limit":    {strings.Replace(twoTurns, `"stop_reason": null`, `"stop_reason": "max_tokens"`, 1), strings.Replace(twoTurnsRead, "*", "", 1), ""},
+		"an edited prompt":     {twoTurns + user("2>5", "Less.") + says("5>6", "No."), opened + " | u:Less. | *a:No.", ""},
+		"lines written twice":  {twoTurns + opening, twoTurnsRead, ""},
+		"a missing parent":     {opening + user("gone>3", "More.") + says("3>4", "Yes."), twoTurnsRead, "capture_fault"},
+		"parents in a circle":  {user("2>1", "Hi.") + says("1>2", "Hello."), opened, "capture_fault"},
+		"a command at the end": {opening + user("2>3", "<command-name>/exit</command-name>") + user("3>4", "<local-command-stdout>Bye</local-command-stdout>"), opened, ""},
+		"a retried API error":  {user(">1", "Hi.") + apiError("1>2") + says("2>3", "Hello."), opened, ""},
+		"a final API error":    {user(">1", "Hi.") + calls("1>2", "ls") + result("2>3", "ls", "out") + apiError("3>4"), "u:Hi. | *a:(ls{}) | t:out", "infra_error"},
+		"a final interruption": {opening + user("2>3", "[Request interrupted by user]"), "u:Hi. | a:Hello.", "cut_short"},
+		"a reply at its limit": {strings.Replace(twoTurns, `"stop_reason": null`, `"stop_reason": "max_tokens"`, 1), strings.Replace(twoTurnsRead, "*", "", 1), ""},
+		"an interruption after the answer": {
+			strings.Replace(opening, `"stop_reason": null`, `"stop_reason": "end_turn"`, 1) + user("2>3", "[Request interrupted by user]"), opened, "",
+		},
 		"unknown bookkeeping":     {opening + `{"type": "mood", "level": 3}`, opened, ""},
 		"an unknown message":      {opening + `{"type": "whisper", "content": "Psst."}`, opened, "unread_field"},
 		"a compaction":            {twoTurns + boundary(`{}`) + says("s>5", "On."), twoTurnsRead + "\nu:Summary. | *a:On.", ""},

@@ -146,6 +146,35 @@ func atifOf(agent, steps string) string {
 	return `{"schema_version": "ATIF-v1.6", "agent": {"name": "` + agent + `", "extra": {"parser": "xml"}}, "steps": [` + steps + `]}`
 }
 
+func TestTerminusKeepsItsPromptAndItsQuestionsOverASummary(t *testing.T) {
+	exchange := func(prompt, reply string) string {
+		return `{"source": "user", "message": "` + prompt + `"}, ` + say(reply, "")
+	}
+	const handoff = `, {"source": "system", "message": "Summarized.", "observation": {"results": [{"subagent_trajectory_ref": [
+		{"trajectory_path": "summary.json"}, {"trajectory_path": "questions.json"}, {"trajectory_path": "answers.json"}]}]}}, `
+	l := LoadFolder(t, WriteTree(t, map[string]string{
+		"t/result.json":           `{"task_name": "t", "trial_name": "t", "agent_info": {"name": "terminus-2"}}`,
+		"t/agent/trajectory.json": atifOf("terminus-2", exchange("Q", "First.")+handoff+exchange("Here are the answers.", "Second.")),
+		"t/agent/summary.json":    atifOf("helper", exchange("Sum up.", "Half done.")),
+		"t/agent/questions.json":  atifOf("helper", exchange("Ask.", "Which half?")),
+		"t/agent/answers.json":    atifOf("helper", exchange("Answer.", "The first.")),
+	}))
+	Same(t, "contexts", l.Outline(), []string{
+		"u:Q | *a:First.", "u:Q | u:Ask. | a:Which half? | u:Here are the answers. | *a:Second.",
+		"subagent | u:Sum up. | *a:Half done.", "subagent | u:Ask. | *a:Which half?", "subagent | u:Answer. | *a:The first.",
+	})
+}
+
+func TestTheOracleKeepsItsRewardAndHasNoReply(t *testing.T) {
+	l := LoadFolder(t, WriteTree(t, map[string]string{
+		"t/result.json":           `{"task_name": "t", "trial_name": "t", "agent_info": {"name": "oracle"}, "verifier_result": {"rewards": {"reward": 1}}}`,
+		"t/agent/trajectory.json": atifOf("oracle", `{"source": "user", "message": "Q"}, `+say("The reference solution.", "")),
+	}))
+	Same(t, "conversations", len(l.Decoded), 0)
+	Same(t, "reason", l.Reasons(), rollout.NoReply)
+	Same(t, "rewards", l.Rewards, []rollout.Reward{{Name: "reward", Value: 1}})
+}
+
 func TestATIFSteps(t *testing.T) {
 	const (
 		user = `{"source": "user", "message": "Q"}, `

@@ -46,6 +46,19 @@ func TestGymAnyswe(t *testing.T) {
 	})
 }
 
+func TestGymComponentsDoNotOverruleTheReward(t *testing.T) {
+	l := LoadOne(t, "x.jsonl", gymLine(gymAsk, "["+gymAnswer+"]", `,"reward":0.5,"reward_components":{"correctness":1}`))
+	Same(t, "rewards", l.Rewards, []rollout.Reward{{Name: "components.correctness", Value: 1}})
+	score, _ := l.Score(rollout.DefaultScoreKeys())
+	Same(t, "score", score, 0.5)
+}
+
+func TestGymRecordWithNoItemsKeepsItsReward(t *testing.T) {
+	l := LoadOne(t, "x.jsonl", gymLine(`"input":[]`, "[]", `,"id":"t","reward":1`))
+	Same(t, "conversations", len(l.Decoded), 0)
+	Same(t, "reward", l.RewardText(), "1")
+}
+
 func TestGymMasking(t *testing.T) {
 	const (
 		solved, failed       = `"reward":1,"resolved":true,`, `"reward":0,"resolved":false,`

@@ -30,6 +30,8 @@ func TestTurnsThatOpenEnvKeepsFromTheLoss(t *testing.T) {
 	}
 	retried := LoadOne(t, "r.json", oeResult(`,"n_trainable_tokens":4`, oeTurn("u:U", "oops", ids), oeTurn("u:U", "A", ids)))
 	Same(t, "trainable tokens without the retried call", *retried.Attempt.RecordedTrainable, 2)
+	retried = LoadOne(t, "r.json", oeResult(`,"n_trainable_tokens":3`, oeTurn("u:U", "oops", ids+`,"loss_mask":[0,0,1]`), oeTurn("u:U", "A", ids)))
+	Same(t, "the same when its mask covers one token", *retried.Attempt.RecordedTrainable, 2)
 }
 
 func TestResultsThatOpenEnvWrote(t *testing.T) {

@@ -201,6 +201,25 @@ func TestOpenEnvCaptured(t *testing.T) {
 	}
 }
 
+func TestOpenEnvWarnsOfCallsThatBypassedItsProxy(t *testing.T) {
+	l := LoadOne(t, "r.json", oeResult(`,"findings":["[WARN] atif_calls_missing: 1"]`, oeTurn("u:U", "A", "")))
+	Same(t, "warnings", l.Warnings, []string{"calls_not_captured"})
+	Same(t, "reasons", l.Reasons(), "")
+}
+
+func TestOpenEnvFallsBackOnTheRequestedSampling(t *testing.T) {
+	for used, want := range map[string]string{`{}`: "1", `{"temperature":0.5}`: "0.5"} {
+		l := LoadOne(t, "r.json", oeResult("", oeTurn("u:U", "A", `,"sampling_params":`+used+`,"requested_sampling_params":{"temperature":1}`)))
+		Same(t, used, l.Attempt.Sampling, map[string]string{"temperature": want})
+	}
+}
+
+func TestOpenEnvTakesReasoningFromTheTranscriptThatHasTheReply(t *testing.T) {
+	const transcripts = `,"conversations":[{"role":"agent","messages":[{"role":"user","content":"U"}]},
+		{"role":"agent","messages":[{"role":"user","content":"U"},{"role":"assistant","content":"A","reasoning_content":"hm"}]}]`
+	Same(t, "conversation", LoadOne(t, "r.json", oeResult(transcripts, oeTurn("u:U", "A", ""))).Outline(), []string{"u:U | *a:[hm]A"})
+}
+
 func TestOpenEnvFaults(t *testing.T) {
 	for extra, want := range map[string]string{
 		`,"ok":false,"error":"exit 1","exception_type":"NonZeroAgentExitCodeError"`: "",

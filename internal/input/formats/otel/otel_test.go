@@ -192,6 +192,17 @@ func TestSpans(t *testing.T) {
 	}
 }
 
+func TestASpansFinishReasons(t *testing.T) {
+	load := func(output, reasons string) Loaded {
+		return LoadOne(t, "spans.json", text([]object{plain(with(chatSpan(output, asked), object{"gen_ai.response.finish_reasons": reasons}))}))
+	}
+	Same(t, "the token limit", load(strings.Replace(answered, `,"finish_reason":"stop"`, "", 1), `["length"]`).Reasons(), "cut_short")
+
+	choices := load(answered+","+strings.Replace(answered, "All done.", "Other.", 1), `["stop","stop"]`)
+	Same(t, "two choices", choices.Outline(), []string{"s:S | u:PROMPT | *a:All done."})
+	Same(t, "their warning", slices.Contains(choices.Warnings, "other_choices_left_out"), true)
+}
+
 func TestRealSpans(t *testing.T) {
 	loaded := LoadInputs(t, input.Input{Path: testenv.Shared(t, "data", "more-formats", "otel-genai")})
 	replies, calls := 0, 0

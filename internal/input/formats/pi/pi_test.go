@@ -85,6 +85,11 @@ func TestSessions(t *testing.T) {
 				message("3>4", `"role": "bashExecution", "command": "env", "excludeFromContext": true`) + more("4"),
 			opened + " | u:Ran `ls`\n```\nno\n```\n\nCommand exited with code 2" + moreRead, "",
 		},
+		"an extension's message": {entry("2>3", `"type": "custom_message", "content": "Note."`) + more("3"), opened + " | u:Note." + moreRead, ""},
+		"a summary of a branch": {
+			entry("2>3", `"type": "branch_summary", "summary": "We tried."`) + more("3"),
+			opened + " | u:The following is a summary of a branch that this conversation came back from:\n\n<summary>\nWe tried.</summary>" + moreRead, "",
+		},
 		"a compaction": {
 			entry("2>3", `"type": "compaction", "summary": "We met.", "firstKeptEntryId": "2"`) + more("3"),
 			opened + "\n" + summary + " | a:Hello." + moreRead, "",
