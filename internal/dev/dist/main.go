@@ -61,6 +61,15 @@ func binaryName(platform string) string {
 	return "rollsift"
 }
 
+const commandPackage = "./cmd/rollsift"
+
+func goFor(platform string, args ...string) *exec.Cmd {
+	system, processor, _ := strings.Cut(platform, "/")
+	command := exec.Command("go", args...)
+	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor), os.Stderr
+	return command
+}
+
 func build(platform string) ([]artifact, error) {
 	dir, err := os.MkdirTemp("", "rollsift-dist")
 	if err != nil {
@@ -69,16 +78,22 @@ func build(platform string) ([]artifact, error) {
 	defer os.RemoveAll(dir)
 	system, processor, _ := strings.Cut(platform, "/")
 	path := filepath.Join(dir, binaryName(platform))
-	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/rollsift")
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor), os.Stderr
-	if err := compile.Run(); err != nil {
+	if err := goFor(platform, "build", "-trimpath", "-ldflags=-s -w", "-o", path, commandPackage).Run(); err != nil {
 		return nil, err
 	}
 	binary, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	name, content, err := archive(dir, system, processor)
+	parts, err := linkedParts(platform)
+	if err != nil {
+		return nil, err
+	}
+	thirdParty, err := notices(parts)
+	if err != nil {
+		return nil, err
+	}
+	name, content, err := archive(dir, system, processor, thirdParty)
 	if err != nil {
 		return nil, err
 	}
@@ -86,12 +101,15 @@ func build(platform string) ([]artifact, error) {
 		log.Printf("%s gets no wheel, since Python's tag for it is not known", platform)
 		return []artifact{{name, content}}, nil
 	}
-	forPython, err := wheel(os.DirFS("."), platform, binary)
+	forPython, err := wheel(os.DirFS("."), platform, binary, thirdParty)
 	return []artifact{{name, content}, forPython}, err
 }
 
-// archive adds the manual to the binary in dir, and packs them.
-func archive(dir, system, processor string) (name string, content []byte, err error) {
+// archive adds the manual and the licences to the binary in dir, and packs them.
+func archive(dir, system, processor string, thirdParty []byte) (name string, content []byte, err error) {
+	if err := os.WriteFile(filepath.Join(dir, noticesFile), thirdParty, 0o644); err != nil {
+		return "", nil, err
+	}
 	if err := os.CopyFS(filepath.Join(dir, "docs"), os.DirFS("docs")); err != nil {
 		return "", nil, err
 	}

@@ -35,13 +35,13 @@ const (
 )
 
 // wheel packs a binary with the Python package in source, laid out as pip's own build from source is.
-func wheel(source fs.FS, platform string, binary []byte) (a artifact, err error) {
+func wheel(source fs.FS, platform string, binary, thirdParty []byte) (a artifact, err error) {
 	tags := wheelPlatforms[platform]
 	about := []byte("Wheel-Version: 1.0\nGenerator: rollsift\nRoot-Is-Purelib: false\n")
 	for _, tag := range tags {
 		about = append(about, "Tag: py3-none-"+tag+"\n"...)
 	}
-	files := map[string][]byte{scripts + binaryName(platform): binary, distInfo + "WHEEL": about}
+	files := map[string][]byte{scripts + binaryName(platform): binary, distInfo + "WHEEL": about, distInfo + "licenses/" + noticesFile: thirdParty}
 	if files[distInfo+"METADATA"], err = metadata(source); err != nil {
 		return a, err
 	}
@@ -73,8 +73,8 @@ func metadata(source fs.FS) ([]byte, error) {
 		return nil, err
 	}
 	p := settings.Project
-	text = fmt.Appendf(nil, "Metadata-Version: 2.4\nName: %s\nVersion: %s\nSummary: %s\nLicense-Expression: %s\nLicense-File: LICENSE\nRequires-Python: %s\n",
-		p.Name, version.Number, p.Description, p.License, p.Python)
+	text = fmt.Appendf(nil, "Metadata-Version: 2.4\nName: %s\nVersion: %s\nSummary: %s\nLicense-Expression: %s\nLicense-File: LICENSE\nLicense-File: %s\nRequires-Python: %s\n",
+		p.Name, version.Number, p.Description, p.License, noticesFile, p.Python)
 	for _, extra := range slices.Sorted(maps.Keys(p.Extras)) {
 		text = fmt.Appendf(text, "Provides-Extra: %s\n", extra)
 		for _, requirement := range p.Extras[extra] {

@@ -61,7 +61,7 @@ func TestAFreshClone(t *testing.T) {
 func TestARelease(t *testing.T) {
 	dist, bin := t.TempDir(), t.TempDir()
 	shell(t, testenv.Root(), `make dist DIST="$OUT" PLATFORMS=`+runtime.GOOS+"/"+runtime.GOARCH, "OUT="+dist)
-	shell(t, dist, `sha256sum --check --strict checksums.txt && tar -xzf rollsift_*.tar.gz -C "$BIN" && test -s "$BIN/LICENSE" -a -s "$BIN/CHANGELOG.md"`, "BIN="+bin)
+	shell(t, dist, `sha256sum --check --strict checksums.txt && tar -xzf rollsift_*.tar.gz -C "$BIN" && test -s "$BIN/LICENSE" && test -s "$BIN/THIRD_PARTY_NOTICES" -a -s "$BIN/CHANGELOG.md"`, "BIN="+bin)
 	shell(t, dist, `"$BIN/rollsift" run "$CONFIG" --out example`, "BIN="+bin, "CONFIG="+testenv.Root("configs", "example.yaml"))
 	want := corpustest.Hashes(t, filepath.Join(dist, "example", "data"))
 	runsTheMainJob(t, bin, want)

@@ -4,6 +4,7 @@ package install
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -56,6 +57,14 @@ func pipInstalls(t *testing.T, dist string, want map[string]string) {
 	released.run(t, dist, "pip install --no-index ./*.whl", "PATH=")
 	released.runsTheExample(t, want)
 
+	// Only a release hands the binary to others, so only its wheel has the notices, as a file and in the metadata.
+	notices := regexp.MustCompile(`.*THIRD_PARTY_NOTICES.*\n`)
+	described := released.describe(t)
+	if got := notices.FindAllString(described, -1); len(got) != 2 {
+		t.Errorf("the released wheel has these notices: %q", got)
+	}
+	described = notices.ReplaceAllString(described, "")
+
 	source := clone(t)
 	for name, command := range map[string]string{
 		"a clone":   manual.Starting(t, "docs/reference/python.md", "pip install"),
@@ -65,7 +74,7 @@ func pipInstalls(t *testing.T, dist string, want map[string]string) {
 			v := newVenv(t)
 			v.run(t, source, command, "SOURCE="+source)
 			v.runsTheExample(t, want)
-			if diff := cmp.Diff(released.describe(t), v.describe(t)); diff != "" {
+			if diff := cmp.Diff(described, v.describe(t)); diff != "" {
 				t.Errorf("the released wheel and this one differ:\n%s", diff)
 			}
 		})
