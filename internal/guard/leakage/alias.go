@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"unique"
 
@@ -21,7 +22,28 @@ type Alias struct {
 }
 
 // Signals add up to points, and a pair with enough is reported.
-const enough = 100
+const (
+	enough               = 100
+	proof                = 10 * enough
+	similarNamePoints    = 85
+	namedAfterFilePoints = 50
+	furtherFilePoints    = 15 // For each degree of its strength.
+	factPoints           = 30
+)
+
+// These go by the strength of a name.
+var (
+	firstFilePoints   = [...]int{15, 40, 75, 100}
+	sameNamePoints    = [...]int{0, 50, 100, 120}
+	doubtedNamePoints = [...]int{0, 40, 70, 90}
+)
+
+const (
+	// Topics differ below alikeCosine. To speak against one name, each side needs namesakeTopics of them.
+	alikeCosine, namesakeTopics = 0.12, 6
+	// maxFactSpread is the most datasets that a fact can be in and still count.
+	maxFactSpread = 5
+)
 
 // aliasIndex finds the held-out datasets that a profile resembles.
 type aliasIndex struct {
@@ -32,6 +54,7 @@ type aliasIndex struct {
 	byName map[string]*namesakes
 	byWord map[uint32][]*profile // By the words of names and the leading topics.
 	byFact map[uint64][]*profile
+	sieve  *sieve
 }
 
 // newAliasIndex weighs all profiles against each other and indexes those of the held-out datasets.
@@ -41,12 +64,14 @@ func newAliasIndex(profiles map[string]*profile, heldOut map[string][]int32, spe
 		byName: map[string]*namesakes{},
 		byKey:  map[string][]*profile{}, byWord: map[uint32][]*profile{}, byFact: map[uint64][]*profile{},
 	}
+	x.sieve = &sieve{spreads: x.spreads}
 	for _, dataset := range slices.Sorted(maps.Keys(profiles)) {
 		p := profiles[dataset]
 		p.weigh(x.spreads)
 		if heldOut[dataset] == nil {
 			continue
 		}
+		x.sieve.members = append(x.sieve.members, p)
 		keys := x.fileKeys(p)
 		if key := p.nameKey(); key != "" && p.hasPlainName() {
 			if x.byName[key] == nil {
@@ -187,7 +212,7 @@ func (x *aliasIndex) compare(heldOut, train *profile) *comparison {
 	}
 	slices.SortFunc(c.files, func(a, b namedFile) int { return cmp.Or(b.strength-a.strength, cmp.Compare(a.written, b.written)) })
 	for fact := range train.facts {
-		if _, ok := heldOut.facts[fact]; ok && x.spreads.facts[fact] <= 5 {
+		if _, ok := heldOut.facts[fact]; ok && x.spreads.facts[fact] <= maxFactSpread {
 			c.facts++
 		}
 	}
@@ -208,7 +233,9 @@ func (c *comparison) compareNames(s *spreads) {
 	case a.numbers != b.numbers && a.numbers != "" && b.numbers != "": // As the censuses of two years.
 		return
 	}
-	c.sameName = a.key == b.key
+	if c.sameName = a.key == b.key; c.sameName && len(c.files) != 1 {
+		return // The words of one name matter only if a lone file repeats them.
+	}
 	shareA, wordsA := a.shareIn(b, s)
 	shareB, wordsB := b.shareIn(a, s)
 	if c.nameWords = wordsA; len(wordsB) > len(wordsA) {
@@ -228,7 +255,7 @@ func (n name) shareIn(other name, s *spreads) (share float64, shared []string) {
 		rarity := s.rarity(hashSingular(word))
 		total += rarity
 		same := func(w string) bool { return hashSingular(w) == hashSingular(word) }
-		if rarity > 0 && (slices.ContainsFunc(other.words, same) || (len(word) >= 4 && strings.Contains(other.key, word))) {
+		if rarity > 0 && (slices.ContainsFunc(other.words, same) || (len(word) >= wordStart && strings.Contains(other.key, word))) {
 			share, shared = share+rarity, append(shared, word)
 		}
 	}
@@ -237,7 +264,7 @@ func (n name) shareIn(other name, s *spreads) (share float64, shared []string) {
 
 func (c *comparison) points() int {
 	if len(c.identical) > 0 {
-		return 10 * enough
+		return proof
 	}
 	files, names := c.filePoints(), c.namePoints()
 	if c.fork && !c.listedFilesDiffer() {
@@ -246,7 +273,7 @@ func (c *comparison) points() int {
 	if len(c.files) == 1 && c.files[0].strength == 1 && len(c.nameWords) == 1 && strings.Contains(c.files[0].key, c.nameWords[0]) {
 		files, names = max(files, names), 0 // Any dataset about movies may hold movies.csv.
 	}
-	return files + names + c.topicPoints() + min(c.facts, 3)*30 - c.doubts()
+	return files + names + c.topicPoints() + min(c.facts, 3)*factPoints - c.doubts()
 }
 
 // doubts weighs what speaks for two datasets on one subject, or with one name by chance.
@@ -270,16 +297,16 @@ func (c *comparison) listedFilesDiffer() bool {
 
 // topicsDiffer is false when either side has too few telling words to say.
 func (c *comparison) topicsDiffer(fewest int) bool {
-	return min(len(c.heldOut.vector), len(c.train.vector)) >= fewest && c.cosine < 0.12
+	return min(len(c.heldOut.vector), len(c.train.vector)) >= fewest && c.cosine < alikeCosine
 }
 
 func (c *comparison) filePoints() int {
 	if len(c.files) == 0 {
 		return 0
 	}
-	points := [...]int{15, 40, 75, 100}[c.files[0].strength]
+	points := firstFilePoints[c.files[0].strength]
 	for _, file := range c.files[1:] {
-		points += 15 * file.strength
+		points += furtherFilePoints * file.strength
 	}
 	return min(points, 150)
 }
@@ -287,27 +314,36 @@ func (c *comparison) filePoints() int {
 func (c *comparison) namePoints() int {
 	strength := min(c.heldOut.name.strength, c.train.name.strength)
 	switch {
-	case c.sameName && c.listedFilesDiffer() && c.topicsDiffer(6):
-		return [...]int{0, 40, 70, 90}[strength]
+	case c.sameName && c.listedFilesDiffer() && c.topicsDiffer(namesakeTopics):
+		return doubtedNamePoints[strength]
 	case c.sameName:
-		return [...]int{0, 50, 100, 120}[strength]
+		return sameNamePoints[strength]
 	case strength == 3 && c.nameShare >= 0.9: // The same name but for a qualifier.
-		return 85
+		return similarNamePoints
 	case c.namedAfterFile && len(c.files) == 0:
-		return max(50, int(85*c.nameShare))
+		return max(namedAfterFilePoints, int(similarNamePoints*c.nameShare))
 	}
-	return int(85 * c.nameShare)
+	return int(similarNamePoints * c.nameShare)
 }
 
-func (c *comparison) topicPoints() int {
-	return int(min(c.cosine, 0.2*float64(len(c.topics))) * 120)
+func (c *comparison) topicPoints() int { return pointsForTopics(c.cosine, len(c.topics)) }
+
+func pointsForTopics(cosine float64, shared int) int {
+	return int(min(cosine, 0.2*float64(shared)) * 120)
 }
 
 func (c *comparison) confidence() float64 {
 	if len(c.identical) > 0 {
 		return 1
 	}
-	return float64(min(50+(c.points()-enough)/3, 95)) / 100
+	return confidenceOf(c.points())
+}
+
+func confidenceOf(points int) float64 { return float64(min(50+(points-enough)/3, 95)) / 100 }
+
+// pointsFor returns the fewest points of an alias with some confidence.
+func pointsFor(confidence float64) int {
+	return enough + sort.Search(proof-enough, func(more int) bool { return confidenceOf(enough+more) >= confidence })
 }
 
 func (x *aliasIndex) describe(c *comparison) string {

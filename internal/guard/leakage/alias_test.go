@@ -136,25 +136,17 @@ func TestNamesakesGiveTheAliasesOfAFullComparison(t *testing.T) {
 		}
 		return text
 	}
-	all, heldOut := profiles{}, map[string][]int32{}
 	train := append(namesakeTasks("bo", 150, question), on("movies-inc/movies", "", "", ""))
-	for i, task := range append(namesakeTasks("al", 150, question), train...) {
-		var w words
-		w.cut(task.Question)
-		all.addFiles(&task)
-		if all.addQuestion(&task, &w, []span{{0, len(w.hashes)}}, nil); i < 150 {
-			heldOut[task.Datasets[0]] = []int32{0}
-		}
-	}
-	x, total := newAliasIndex(all, heldOut, nil), 0
+	all, x := profilesOf(namesakeTasks("al", 150, question), train)
+	total := 0
 	for _, task := range train {
 		p, want := all[task.Datasets[0]], 0
-		for dataset := range heldOut {
-			if x.compare(all[dataset], p).points() >= enough {
+		for _, heldOut := range x.sieve.members {
+			if x.compare(heldOut, p).points() >= enough {
 				want++
 			}
 		}
-		got, _ := (&Engine{everyAlias: true}).findAliases(x, p, "")
+		got, _ := (&Engine{everyAlias: true}).findAliases(x, p)
 		if total += want; len(got) != want {
 			t.Errorf("%s has %d aliases, want %d", p.dataset, len(got), want)
 		}

@@ -152,6 +152,7 @@ func (e *Engine) sameData(heldOut, train []string, result *Result) bool {
 // aliasesOf adds to what the catalog showed what each conversation shows by itself,
 // through its dataset's name and its prompt.
 func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias, visits []visit) {
+	places := map[[2]string]int{} // Of the pairs that only a prompt shows.
 	for _, dataset := range example.Datasets {
 		aliases, visits = append(aliases, e.suspected[dataset]...), append(visits, e.visits[dataset]...)
 		if len(e.byDataset) == 0 || (len(example.Texts) > 0 && example.Texts[0].Place == Question) {
@@ -162,12 +163,16 @@ func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias, visits 
 			prompts = example.prompts()
 		}
 		for _, prompt := range prompts {
-			found, crowded := e.findAliases(e.resemblance, e.profileOf(dataset, prompt, w), prompt)
+			found, crowded := e.findAliases(e.resemblance, e.profileOf(dataset, prompt, w))
 			visits = append(visits, crowded...)
 			for _, alias := range found {
-				if at := slices.IndexFunc(aliases, func(known Alias) bool { return compareAliases(known, alias) == 0 }); at < 0 {
-					aliases = append(aliases, alias)
-				} else if alias.Confidence > aliases[at].Confidence && !slices.Contains(e.suspected[dataset], aliases[at]) {
+				if _, suspected := slices.BinarySearchFunc(e.suspected[dataset], alias, compareAliases); suspected {
+					continue
+				}
+				pair := [2]string{alias.HeldOut, alias.Train}
+				if at, known := places[pair]; !known {
+					places[pair], aliases = len(aliases), append(aliases, alias)
+				} else if alias.Confidence > aliases[at].Confidence {
 					aliases[at] = alias
 				}
 			}
@@ -178,6 +183,7 @@ func (e *Engine) aliasesOf(example *Example, w *words) (aliases []Alias, visits 
 
 func (e *Engine) profileOf(dataset, prompt string, w *words) *profile {
 	p := newProfile(dataset)
+	p.prompt = xxh3.HashString(prompt)
 	prompt = prompt[:min(len(prompt), promptBytes)]
 	p.addFiles(filesNamedIn(prompt), false)
 	// Words alone never make an alias, so most prompts need not be read.

@@ -20,26 +20,28 @@ type visit struct {
 	index *aliasIndex
 	crowd crowd
 	train *profile
-	// prompt is a hash of the one that train was made from.
-	prompt uint64
 }
 
 // findAliases returns the undecided aliases of a training dataset, ascending, and the crowds in which it may have more.
-func (e *Engine) findAliases(index *aliasIndex, train *profile, prompt string) (aliases []Alias, visits []visit) {
+func (e *Engine) findAliases(index *aliasIndex, train *profile) (aliases []Alias, visits []visit) {
 	candidates, crowds := index.candidates(train)
+	likely := sifting{sieve: index.sieve, profile: train, points: enough}
+	if !e.everyAlias {
+		likely.points = pointsFor(e.minConfidence)
+	}
 	for _, c := range crowds {
-		v := visit{index, c, train, xxh3.HashString(prompt)}
 		if e.everyAlias {
-			candidates = append(candidates, c...)
+			candidates = slices.AppendSeq(candidates, likely.among(c, 0))
 			continue
 		}
-		visits = append(visits, v)
+		visits = append(visits, visit{index, c, train})
 		// Starting at a place of its own spreads the pairs over the crowd.
-		start := int(xxh3.HashString(train.dataset) % uint64(len(c)))
-		for i, found := 0, 0; i < len(c) && found < pairsPerCrowd; i++ {
-			heldOut := c[(start+i)%len(c)]
-			if _, counts := e.countingAlias(v, heldOut); counts {
-				candidates, found = append(candidates, heldOut), found+1
+		start, found := int(xxh3.HashString(train.dataset)%uint64(len(c))), 0
+		for heldOut := range likely.among(c, start) {
+			if _, counts := e.countingAlias(index, heldOut, train); counts {
+				if candidates, found = append(candidates, heldOut), found+1; found == pairsPerCrowd {
+					break
+				}
 			}
 		}
 	}
@@ -57,8 +59,8 @@ func (e *Engine) undecidedAlias(index *aliasIndex, heldOut, train *profile) (Ali
 	return alias, found && e.verdicts.Label(alias.HeldOut, alias.Train) == ""
 }
 
-func (e *Engine) countingAlias(v visit, heldOut *profile) (Alias, bool) {
-	alias, found := e.undecidedAlias(v.index, heldOut, v.train)
+func (e *Engine) countingAlias(index *aliasIndex, heldOut, train *profile) (Alias, bool) {
+	alias, found := e.undecidedAlias(index, heldOut, train)
 	return alias, found && alias.Confidence >= e.minConfidence
 }
 
@@ -91,7 +93,7 @@ func (c *Crowds) Add(result Result) {
 		if c.visits == nil {
 			c.visits = map[visitKey]visit{}
 		}
-		c.visits[visitKey{&v.crowd[0], v.train.dataset, v.prompt}] = v
+		c.visits[visitKey{&v.crowd[0], v.train.dataset, v.train.prompt}] = v
 	}
 }
 
@@ -102,26 +104,64 @@ func (e *Engine) LeftOver(crowds *Crowds, listed []Alias) (aliases []Alias) {
 	for _, alias := range listed {
 		named[alias.HeldOut] = named[alias.HeldOut] || alias.Confidence >= e.minConfidence
 	}
-	byCrowd := map[**profile][]visit{}
-	for key, v := range crowds.visits {
-		byCrowd[key.crowd] = append(byCrowd[key.crowd], v)
-	}
 	best := map[string]Alias{}
-	for _, visits := range byCrowd {
-		slices.SortFunc(visits, func(a, b visit) int {
-			return cmp.Or(cmp.Compare(a.train.dataset, b.train.dataset), cmp.Compare(a.prompt, b.prompt))
-		})
-		for start, heldOut := range visits[0].crowd {
-			for i := 0; i < len(visits) && !named[heldOut.dataset]; i++ {
-				if alias, counts := e.countingAlias(visits[(start+i)%len(visits)], heldOut); counts {
-					old := best[alias.HeldOut]
-					if cmp.Or(cmp.Compare(old.Confidence, alias.Confidence), cmp.Compare(alias.Train, old.Train), cmp.Compare(alias.Evidence, old.Evidence)) < 0 {
-						best[alias.HeldOut] = alias
+	for index, visited := range crowds.byIndex() {
+		visitors := &sieve{spreads: index.spreads}
+		type place struct {
+			visitors []*profile
+			start    int
+		}
+		places := map[*profile][]place{}
+		for _, v := range visited {
+			visitors.members = append(visitors.members, v.visitors...)
+			for start, heldOut := range v.crowd {
+				if !named[heldOut.dataset] {
+					places[heldOut] = append(places[heldOut], place{v.visitors, start})
+				}
+			}
+		}
+		slices.SortFunc(visitors.members, compareProfiles)
+		visitors.members = slices.CompactFunc(visitors.members, func(a, b *profile) bool { return compareProfiles(a, b) == 0 })
+		for heldOut, list := range places {
+			likely := sifting{sieve: visitors, profile: heldOut, points: pointsFor(e.minConfidence)}
+			for _, at := range list {
+				for train := range likely.among(at.visitors, at.start) {
+					if alias, counts := e.countingAlias(index, heldOut, train); counts {
+						keepClearest(best, alias)
+						break
 					}
-					break
 				}
 			}
 		}
 	}
 	return slices.SortedFunc(maps.Values(best), compareAliases)
+}
+
+func keepClearest(byHeldOut map[string]Alias, alias Alias) {
+	old := byHeldOut[alias.HeldOut]
+	if cmp.Or(cmp.Compare(old.Confidence, alias.Confidence), cmp.Compare(alias.Train, old.Train), cmp.Compare(alias.Evidence, old.Evidence)) < 0 {
+		byHeldOut[alias.HeldOut] = alias
+	}
+}
+
+// A visitedCrowd is a crowd and the training profiles that came to it, ascending.
+type visitedCrowd struct {
+	crowd    crowd
+	visitors []*profile
+}
+
+func (c *Crowds) byIndex() map[*aliasIndex][]*visitedCrowd {
+	byIndex, byCrowd := map[*aliasIndex][]*visitedCrowd{}, map[**profile]*visitedCrowd{}
+	for key, v := range c.visits {
+		visited := byCrowd[key.crowd]
+		if visited == nil {
+			visited = &visitedCrowd{crowd: v.crowd}
+			byCrowd[key.crowd], byIndex[v.index] = visited, append(byIndex[v.index], visited)
+		}
+		visited.visitors = append(visited.visitors, v.train)
+	}
+	for _, visited := range byCrowd {
+		slices.SortFunc(visited.visitors, compareProfiles)
+	}
+	return byIndex
 }

@@ -134,7 +134,7 @@ func (e *Engine) compareCatalogs(all profiles, train []Task, spellings map[uint3
 	all.addUnplacedHashes(e.heldOut, train)
 	index := newAliasIndex(all, e.byDataset, spellings)
 	for dataset := range trained {
-		e.suspected[dataset], e.visits[dataset] = e.findAliases(index, all[dataset], "")
+		e.suspected[dataset], e.visits[dataset] = e.findAliases(index, all[dataset])
 	}
 }
 

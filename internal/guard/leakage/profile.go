@@ -28,6 +28,8 @@ type profile struct {
 	facts map[uint64]string
 	// vector is topics weighed by rarity, of length 1, ascending by word.
 	vector []topic
+	// prompt is a hash of the prompt that the profile was made from, if it was.
+	prompt uint64
 }
 
 type namedFile struct {
@@ -87,6 +89,15 @@ func (p *profile) isForkOf(origin *profile) bool {
 		return strings.HasPrefix(origin.owner, origin.written) && !vocabulary().filler[hashWord(origin.written)]
 	}
 	return (p.written == origin.written+"-1" && origin.name.strength > 1) || p.written == origin.owner+"-"+origin.written
+}
+
+// forkNames has every name for which isForkOf may hold, with p as the origin.
+func (p *profile) forkNames() []string {
+	names := []string{p.written + "-1", p.owner + "-" + p.written}
+	if strings.HasPrefix(p.owner, p.written) {
+		names = append(names, p.written)
+	}
+	return names
 }
 
 // keepLeast makes a map's content independent of the order of insertion.
