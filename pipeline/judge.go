@@ -1,9 +1,6 @@
 package pipeline
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,34 +18,23 @@ const (
 	staleReason      = "stale_tokens"
 )
 
-// judge takes one rollout through the stages, spills its rows if it is kept, and accounts for it.
-func (s *sifter) judge(ctx context.Context, r *rollout.Rollout, unreadable error) (entry spill.Entry, err error) {
-	var drop *Drop
-	if unreadable == nil {
-		r.BackingDatasets = s.env.Splits.BackingDatasets(r.TaskName, r.BackingDatasets)
-		err = s.applyStages(ctx, r, &entry)
-		if decoding, ok := errors.AsType[*rollout.DecodeError](err); ok {
-			unreadable = decoding
-		} else if drop, ok = errors.AsType[*Drop](err); !ok && err != nil {
-			return entry, fmt.Errorf("%s, task %q: %w", placeOf(r), r.TaskName, err)
-		}
-	}
-	if unreadable != nil {
-		entry.Step, drop = 0, &Drop{Reason: unreadableReason, Detail: unreadable.Error()}
-	}
+// judge accounts for a rollout whose passage is over, and spills its rows if it is kept.
+func (s *sifter) judge(p *passage) (err error) {
+	r, entry, drop := p.r, &p.entry, p.drop
 	if drop == nil {
 		s.warnOfUnchecked(r)
 		if s.env.Tokenization == nil {
 			untrainPartlyMasked(r)
 		}
 	}
-	s.account(r, drop, &entry)
+	s.account(r, drop, entry)
 	if drop != nil {
 		entry.Summaries = nil
-		return entry, nil //nolint:nilerr // The drop is in the entry.
+	} else if entry.Rows, err = s.spillRows(r, entry.Line.Reward); err != nil {
+		return err
 	}
-	entry.Rows, err = s.spillRows(r, entry.Line.Reward)
-	return entry, err
+	s.spill.AddEntry(entry)
+	return nil
 }
 
 // untrainPartlyMasked is for rows with no tokens, whose one flag for a reply would put loss on all of it.

@@ -15,8 +15,13 @@ import (
 type passage struct {
 	*Build
 	r     *rollout.Rollout
-	entry *spill.Entry
+	entry spill.Entry
 	watch watch.Watch
+
+	// next is the stage to apply, unless the passage is over. It ends early with a drop at the stage entry.Step.
+	next int
+	over bool
+	drop *Drop
 
 	guards    []guard
 	tokenized bool
@@ -29,41 +34,63 @@ type guard struct {
 	changedBy string
 }
 
+func (p *passage) begin(b *Build, piece int, r *rollout.Rollout, unreadable error) {
+	p.Build, p.r, p.entry, p.guards, p.tokenized = b, r, spill.Entry{Piece: piece}, p.guards[:0], false
+	p.next, p.over, p.drop = 0, false, nil
+	if unreadable != nil {
+		p.refuse(unreadable)
+		return
+	}
+	r.BackingDatasets = b.env.Splits.BackingDatasets(r.TaskName, r.BackingDatasets)
+	p.watch.Start(r)
+}
+
+func (p *passage) refuse(unreadable error) {
+	p.over, p.entry.Step, p.drop = true, 0, &Drop{Reason: unreadableReason, Detail: unreadable.Error()}
+}
+
 // end lets go of the rollout, and keeps the memory for the next.
 func (p *passage) end() {
 	p.watch.Stop()
-	p.r, p.entry = nil, nil
+	p.r, p.drop, p.entry = nil, nil, spill.Entry{}
 }
 
-// applyStages leaves entry.Step at the stage that gave the error.
-func (s *sifter) applyStages(ctx context.Context, r *rollout.Rollout, entry *spill.Entry) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // One record must not cost the others their build.
-			err = Dropf(crashedReason, "stage %s crashed on this record, which is a bug: %v", s.stepName(entry.Step), cause)
-		}
-	}()
-	p := &s.passage
-	p.Build, p.r, p.entry, p.guards, p.tokenized = s.Build, r, entry, p.guards[:0], false
-	p.watch.Start(r)
-	for i := range s.stages {
-		stage := &s.stages[i]
-		// A guard may mend the text, so it goes before the stages that depend on the final one.
-		if stage.Role == Tokenizes || stage.corpusWide {
-			if err := p.guardAgain(ctx); err != nil {
-				return err
-			}
-		}
-		if err := p.apply(ctx, i); err != nil {
-			return err
-		}
-		if stage.Role == Guards && !stage.corpusWide {
-			p.guards = append(p.guards, guard{stage: i})
-		}
-	}
-	if err := p.guardAgain(ctx); err != nil {
+// advance applies the next stage, or after the last one makes the final checks. An error stops the build.
+func (p *passage) advance(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	_, err = r.Conversations()
+	err := p.step(ctx, p.next)
+	p.next++
+	p.over = err != nil || p.next > len(p.stages)
+	if decoding, ok := errors.AsType[*rollout.DecodeError](err); ok {
+		p.refuse(decoding)
+	} else if p.drop, ok = errors.AsType[*Drop](err); !ok && err != nil {
+		return fmt.Errorf("%s, task %q: %w", placeOf(p.r), p.r.TaskName, err)
+	}
+	return nil
+}
+
+func (p *passage) step(ctx context.Context, i int) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // One record must not cost the others their build.
+			err = Dropf(crashedReason, "stage %s crashed on this record, which is a bug: %v", p.stepName(p.entry.Step), cause)
+		}
+	}()
+	// A guard may mend the text, so it goes before the stages that depend on the final one.
+	if i == len(p.stages) || p.stages[i].Role == Tokenizes || p.stages[i].corpusWide {
+		if err := p.guardAgain(ctx); err != nil {
+			return err
+		}
+	}
+	if i == len(p.stages) {
+		_, err := p.r.Conversations()
+		return err
+	}
+	err = p.apply(ctx, i)
+	if stage := &p.stages[i]; stage.Role == Guards && !stage.corpusWide {
+		p.guards = append(p.guards, guard{stage: i})
+	}
 	return err
 }
 

@@ -60,20 +60,16 @@ func (b *Build) pendingUnits(part Part) (pending []int, finished int) {
 // A sifter is one worker's state.
 type sifter struct {
 	*Build
-	spill   spill.Writer
-	rows    rowMaker
-	passage passage
+	spill spill.Writer
+	rows  rowMaker
+	batch batch
 }
 
 func (s *sifter) sift(ctx context.Context, share input.Share, w io.Writer) error {
 	s.spill.Start(w)
-	pieces, err := share.Read(ctx, func(piece int, r *rollout.Rollout, unreadable error) error {
-		defer s.passage.end()
-		entry, err := s.judge(ctx, r, unreadable)
-		entry.Piece = piece
-		s.spill.AddEntry(&entry)
-		return err
-	})
+	pieces, err := share.ReadInBatches(ctx,
+		func(piece int, r *rollout.Rollout, unreadable error) error { return s.admit(ctx, piece, r, unreadable) },
+		func() error { return s.finishBatch(ctx) })
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,14 @@ func (s Share) Read(ctx context.Context, yield func(piece int, r *rollout.Rollou
 	return s.reader.Read(ctx, s.Unit, yield)
 }
 
+// ReadInBatches is Read for a caller that works on several rollouts at once. Their records stay
+// in memory until release is next called, which it is after the last one too.
+func (s Share) ReadInBatches(ctx context.Context, yield func(piece int, r *rollout.Rollout, unreadable error) error, release func() error) ([]PieceResult, error) {
+	s.reader.release = release
+	defer func() { s.reader.release = nil }()
+	return s.Read(ctx, yield)
+}
+
 // Each is the one loop over rollouts. It hands every unit to visit, on several
 // goroutines and with a bound on the input in memory, and stops at the first error.
 func Each(ctx context.Context, loop Loop, visit func(context.Context, Share) error) error {

@@ -27,6 +27,8 @@ type Reader struct {
 	scores   map[int]*ScoreTable
 	position lineCount
 	relay    relay
+	// release, if set, is called before the memory of the records that were yielded is used again.
+	release func() error
 }
 
 // NewReader takes the inputs and formats that List was given.
@@ -134,6 +136,8 @@ type pass struct {
 	// fieldPaths are those that the input's fields read.
 	fieldPaths []string
 	unread     unread.Tally
+	// holding is true while a record's memory outlasts the next record.
+	holding bool
 }
 
 func (r *Reader) begin(ctx context.Context, input int, piece Piece) (*pass, error) {
@@ -201,7 +205,17 @@ func (p *pass) emit(rec *format.Record, r *rollout.Rollout, unreadable error) er
 	state := format.StateOf(p.file) // decoding may have added to it
 	p.unread.Add(append(fields, state.Unread...))
 	state.Unread = nil
-	return err
+	if err != nil || p.holding {
+		return err
+	}
+	return p.release()
+}
+
+func (p *pass) release() error {
+	if p.reader.release == nil {
+		return nil
+	}
+	return p.reader.release()
 }
 
 // complete adds what does not depend on the format.

@@ -154,7 +154,7 @@ func (p *pass) lines(text string, all bool) error {
 			return nil
 		}
 	}
-	return p.records(func(yield func(*format.Record, error) bool) {
+	return p.heldRecords(func(yield func(*format.Record, error) bool) {
 		number := p.result.Records
 		for line := range nonBlank(text) {
 			if !yield(format.ParseLine(line, number, p.shape())) {
@@ -207,13 +207,23 @@ func (p *pass) document(text string) error {
 		}
 		return p.refuse(p.unknownFormat(records[0]))
 	}
-	return p.records(func(yield func(*format.Record, error) bool) {
+	return p.heldRecords(func(yield func(*format.Record, error) bool) {
 		for _, rec := range records {
 			if !yield(rec, nil) {
 				return
 			}
 		}
 	})
+}
+
+// heldRecords is records for those that lie in one text, which stays as it is until the call returns.
+func (p *pass) heldRecords(records iter.Seq2[*format.Record, error]) error {
+	p.holding = p.format != nil && !needsAllRecords(p.format) && format.TraitsOf(p.format).Split == nil
+	err := p.records(records)
+	if p.holding = false; err != nil {
+		return err
+	}
+	return p.release()
 }
 
 // records emits a rollout for each record, or for each group of them.

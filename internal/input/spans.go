@@ -199,7 +199,7 @@ func (p *pass) readSpan() error {
 	if p.piece.Span.Shape == shapeLines {
 		return p.lines(text, false)
 	}
-	return p.records(func(yield func(*format.Record, error) bool) {
+	return p.heldRecords(func(yield func(*format.Record, error) bool) {
 		s := pyjson.NewScanner(text)
 		for i := range s.Elements() {
 			if rec := format.ScanRecord(s, text, int64(i), p.shape()); !yield(rec, s.Err()) {

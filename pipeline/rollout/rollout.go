@@ -172,6 +172,10 @@ func (r *Rollout) SetConversations(conversations []*Conversation) {
 // Index, which the ledger may already quote. One whose Index is taken, such as a
 // further piece of a conversation, is numbered after all the others.
 func (r *Rollout) ReplaceConversations(conversations []*Conversation) {
+	if len(conversations) == 1 && len(r.DroppedRows) == 0 { // No Index can be taken.
+		r.decode, r.conversations, r.decodeErr = nil, conversations, nil
+		return
+	}
 	next, taken := 0, map[int]bool{}
 	for _, dropped := range r.DroppedRows {
 		next, taken[dropped.Conversation] = max(next, dropped.Conversation+1), true
