@@ -46,7 +46,8 @@ func newHoldout(ctx context.Context, env *pipeline.Env, o holdoutOptions) (pipel
 	}
 	env.Holdout = holdout
 	if gaps := holdoutGaps(holdout, o); len(gaps) > 0 {
-		env.Checks = append(env.Checks, dataset.Check{Stage: "holdout", Summary: strings.Join(gaps, " ")})
+		summary := strings.Join(gaps, " ")
+		env.Checks = append(env.Checks, dataset.Check{Stage: "holdout", Summary: summary, Attention: summary})
 	}
 	guarded := sync.OnceValue(func() error { return checkUnnamedGuarded(env, splits) }) // once every stage is made
 	return pipeline.StageFunc(func(_ context.Context, r *rollout.Rollout) error {

@@ -23,7 +23,10 @@ const (
 
 var reasonFor = map[leakage.Kind]string{leakage.TextKind: heldOutText, leakage.SolutionKind: heldOutSolution, leakage.SimilarKind: heldOutSimilar}
 
-const textNotChecked = "Text was not checked."
+const (
+	textNotChecked   = "Text was not checked."
+	suspectedAliases = "Suspected aliases"
+)
 
 type overlapOptions leakage.Policy
 
@@ -77,7 +80,12 @@ func newOverlap(_ context.Context, env *pipeline.Env, o overlapOptions) (pipelin
 	}
 	sides.Scope, sides.MinConfidence = leakage.Policy(o).Scope(), o.MinConfidence
 	stage := &overlap{leakage.Policy(o), leakage.New(sides), splits}
-	env.Checks = append(env.Checks, dataset.Check{Stage: "overlap", Summary: stage.describeText(env) + stage.describeSolutionsAndParaphrases(env.Holdout) + " " + stage.describeAliases(env.Holdout)})
+	aliases := stage.describeAliases(env.Holdout)
+	check := dataset.Check{Stage: "overlap", Summary: stage.describeText(env) + stage.describeSolutionsAndParaphrases(env.Holdout) + " " + aliases}
+	if strings.HasPrefix(aliases, suspectedAliases) {
+		check.Attention = aliases
+	}
+	env.Checks = append(env.Checks, check)
 	return stage, nil
 }
 
@@ -168,7 +176,7 @@ func (s *overlap) describeAliases(holdout *tasks.Holdout) string {
 	if !s.Alias {
 		outcome = "nothing is dropped for that"
 	}
-	return fmt.Sprintf("Suspected aliases, in %s of datasets, touch %s tasks; %s.", term.Plural(len(aliases), "pair"), strings.Join(touched, ", "), outcome)
+	return fmt.Sprintf(suspectedAliases+", in %s of datasets, touch %s tasks; %s.", term.Plural(len(aliases), "pair"), strings.Join(touched, ", "), outcome)
 }
 
 func countTouched(split *tasks.Catalog, datasets map[string]bool) string {

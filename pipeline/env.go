@@ -27,7 +27,7 @@ type Env struct {
 	MinScore  float64
 	// Scrub, if a stage sets it, is applied to the free text of the ledger and the report, after those of earlier stages.
 	Scrub func(string) string
-	// Checks are the stages' accounts of what they check, for the summary and the card.
+	// Checks are the stages' accounts of what they check, for the card and the report.
 	Checks []dataset.Check
 	// AllowCommands is that of Options. Without it, a stage must run no program that the config names.
 	AllowCommands bool

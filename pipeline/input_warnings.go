@@ -7,24 +7,42 @@ import (
 	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/term"
+	"github.com/rollsift/rollsift/pipeline/dataset"
 )
 
 func (b *Build) reportUnreadable(t *tally) error {
 	if len(t.unreadable) == 0 {
 		return nil
 	}
-	lines := slices.Clone(t.unreadable)
+	lines := describeUnreadable(t.unreadable)
 	total := t.funnel[0][unreadableReason]
-	if more := total - int64(len(lines)); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
-	}
 	if b.options.Strict {
-		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(t.unreadable, "\n"))
+		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(lines, "\n"))
+	}
+	if more := total - int64(len(t.unreadable)); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
 	}
 	for _, line := range lines {
 		b.warn(line)
 	}
 	return nil
+}
+
+// describeUnreadable gives one line to consecutive records of a file that have the same fault.
+func describeUnreadable(records []dataset.LedgerLine) (lines []string) {
+	for len(records) > 0 {
+		first, n := records[0], 1
+		for n < len(records) && records[n].Place() == first.Place() && records[n].Detail == first.Detail && records[n].Record == records[n-1].Record+1 {
+			n++
+		}
+		if n == 1 {
+			lines = append(lines, fmt.Sprintf("%s, is unreadable: %s", first.RecordPlace(), first.Detail))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s, records %d to %d (from 0), are unreadable: %s", first.Place(), first.Record, records[n-1].Record, first.Detail))
+		}
+		records = records[n:]
+	}
+	return lines
 }
 
 // reportCrashes names the first record that each stage panicked on.

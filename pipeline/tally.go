@@ -39,7 +39,7 @@ type tally struct {
 	hashes           []*xxh3.Hasher
 	yielded, retry   []int
 	examples         []dataset.LedgerLine
-	unreadable       []string
+	unreadable       []dataset.LedgerLine
 	crashes          []string
 	cutShort, solved []string
 	kept             []layout.Rollout
@@ -210,7 +210,7 @@ func (t *tally) countRollout(entry *spill.Entry, inputName string) {
 		t.suggestions.add(t.stages[entry.Step-1].Suggest, entry.Step, line)
 	}
 	if entry.Step == 0 && len(t.unreadable) < unreadableNamed {
-		t.unreadable = append(t.unreadable, fmt.Sprintf("%s, is unreadable: %s", line.RecordPlace(), line.Detail))
+		t.unreadable = append(t.unreadable, *line)
 	}
 	if line.Reason == crashedReason && t.funnel[entry.Step][line.Reason] == 1 {
 		t.crashes = append(t.crashes, fmt.Sprintf("%s: %s", line.RecordPlace(), line.Detail))

@@ -134,10 +134,12 @@ type SplitCount struct {
 	Listed int    `json:"listed"`
 }
 
-// A Check is a stage's account of what it checked, for the summary and the card.
+// A Check is a stage's account of what it checked, for the card and the report.
 type Check struct {
 	Stage   string `json:"stage"`
 	Summary string `json:"summary"`
+	// Attention is the part of Summary, if any, that the user may need to act on. The terminal shows only this.
+	Attention string `json:"attention,omitempty"`
 }
 
 // Tokenization says where the token columns came from.

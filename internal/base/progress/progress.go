@@ -4,6 +4,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/vbauerster/mpb/v8"
@@ -49,7 +50,12 @@ func (d *Display) Warn(message string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.endBar()
-	fmt.Fprintf(d.w, "warning: %s\n", term.Clean(message))
+	// In a log or a pipe a warning stays on one line, so that it can be searched for.
+	if term.IsTerminal(d.w) && !strings.Contains(message, "\n") {
+		fmt.Fprint(d.w, term.Wrap(d.w, "warning: ", "  ", message))
+	} else {
+		fmt.Fprintf(d.w, "warning: %s\n", term.Clean(message))
+	}
 }
 
 // Close clears the bar.

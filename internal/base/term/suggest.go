@@ -22,6 +22,7 @@ func Suggest(name string, valid []string) string {
 	return "use one of " + strings.Join(valid, ", ")
 }
 
+// distance is the Levenshtein distance, in bytes.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

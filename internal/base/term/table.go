@@ -11,7 +11,7 @@ import (
 
 const (
 	columnGap = "  "
-	// narrowestText is the width below which a column of text is not wrapped.
+	// narrowestText is the least width that a column of text is narrowed to.
 	narrowestText = 24
 )
 
@@ -23,7 +23,7 @@ type Table struct {
 	Numeric []bool
 	Rows    [][]string
 	Notes   []string
-	// Missing stands in the cells that a row lacks.
+	// Missing fills the cells that a call of Add leaves out.
 	Missing string
 }
 
@@ -37,7 +37,7 @@ func NewTable(columns ...string) *Table {
 	return t
 }
 
-// Add appends a row, in which an integer is a count.
+// Add appends a row. An int or int64 is formatted by Count.
 func (t *Table) Add(cells ...any) {
 	row := slices.Repeat([]string{t.Missing}, len(t.Header))
 	for i, cell := range cells {
@@ -52,20 +52,13 @@ func (t *Table) Add(cells ...any) {
 	t.Rows = append(t.Rows, row)
 }
 
-// Text lays the table out for w, with indent before each line but the title.
-// Only on a terminal is it made to fit, and nothing is ever cut.
+// Text lays the table out for w, with indent before each line but the title. The rows are
+// made to fit only on a terminal, and the notes are always wrapped. Nothing is ever cut.
 func (t *Table) Text(w io.Writer, indent string) string { return t.fitted(width(w), indent) }
 
-// TextWithin is Text in at most some columns, even if w is no terminal. It wraps the notes too.
+// TextWithin is like Text, but fits the rows into at most that many columns even if w is not a terminal.
 func (t *Table) TextWithin(w io.Writer, indent string, most int) string {
-	room, wrapped := min(width(w), most), *t
-	wrapped.Notes = nil
-	for _, note := range t.Notes {
-		for line, rest := "", Line(note); rest != ""; wrapped.Notes = append(wrapped.Notes, line) {
-			line, rest = firstLine(rest, max(room-len(indent), narrowestText))
-		}
-	}
-	return wrapped.fitted(room, indent)
+	return t.fitted(min(width(w), most), indent)
 }
 
 func (t *Table) fitted(room int, indent string) string {
@@ -74,7 +67,7 @@ func (t *Table) fitted(room int, indent string) string {
 		b.WriteString(t.Title + "\n")
 	}
 	rows, widths := t.cells(Line)
-	for n, columns := range t.fit(widths, room-len(indent)) {
+	for n, columns := range t.fit(rows, widths, room-len(indent)) {
 		if n > 0 {
 			b.WriteString("\n")
 		}
@@ -91,19 +84,27 @@ func (t *Table) fitted(room int, indent string) string {
 		}
 	}
 	for _, note := range t.Notes {
-		b.WriteString(indent + Line(note) + "\n")
+		b.WriteString(wrap(min(room, Columns), indent, indent, Line(note)))
 	}
 	return b.String()
 }
 
-// fit narrows long text, and moves the columns that still lack room to further blocks, each led by the first.
-func (t *Table) fit(widths []int, room int) (blocks [][]int) {
+// fit narrows the columns of text, from the right. Columns that still do not fit go into further
+// blocks, each of which repeats the first column. It changes widths, and returns the columns of each block.
+func (t *Table) fit(rows [][]string, widths []int, room int) (blocks [][]int) {
 	excess := len(columnGap)*(len(widths)-1) - room
 	for _, w := range widths {
 		excess += w
 	}
 	for i := range slices.Backward(widths) {
-		if cut := min(excess, widths[i]-narrowestText); cut > 0 && !t.Numeric[i] {
+		if excess <= 0 || t.Numeric[i] {
+			continue
+		}
+		narrowest := narrowestText
+		for _, row := range rows {
+			narrowest = max(narrowest, longestWord(row[i]))
+		}
+		if cut := min(excess, widths[i]-narrowest); cut > 0 {
 			widths[i], excess = widths[i]-cut, excess-cut
 		}
 	}
@@ -116,15 +117,6 @@ func (t *Table) fit(widths []int, room int) (blocks [][]int) {
 		used += len(columnGap) + widths[i]
 	}
 	return blocks
-}
-
-// firstLine breaks text at a space if it can.
-func firstLine(text string, room int) (line, rest string) {
-	line = runewidth.Truncate(text, room, "")
-	if space := strings.LastIndexByte(line, ' '); space > 0 && line != text {
-		line = line[:space]
-	}
-	return line, strings.TrimLeft(text[len(line):], " ")
 }
 
 // Markdown writes the table for a README or a pull request.

@@ -1,5 +1,5 @@
 // Package term makes text fit to show a person: it keeps users' text from
-// acting on the terminal, and formats counts and tables.
+// acting on the terminal, wraps prose, and formats counts and tables.
 package term
 
 import (
@@ -16,8 +16,8 @@ import (
 	xterm "golang.org/x/term"
 )
 
-// Clean spells out every control character but newline and tab, so that text
-// from a file can't move the cursor, set colours or reorder a line.
+// Clean spells out every control character but newline and tab, and replaces invalid UTF-8,
+// so that text from a file can't move the cursor, set colours or reorder a line.
 func Clean(s string) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, acts) {
 		return s
@@ -42,13 +42,13 @@ func Line(s string) string {
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Clean(s))
 }
 
-// IsTerminal reports whether w is a terminal.
+// IsTerminal reports whether w is a terminal, other than a dumb one.
 func IsTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && xterm.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// width returns how long a line may be.
+// width returns the columns of the terminal, and no limit if w is not one.
 func width(w io.Writer) int {
 	if IsTerminal(w) {
 		if columns, _, err := xterm.GetSize(int(w.(*os.File).Fd())); err == nil && columns > 0 {

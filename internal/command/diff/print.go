@@ -16,7 +16,7 @@ const (
 
 // Print writes the report for a terminal, within 80 columns.
 func (r *Report) Print(w io.Writer) error {
-	return r.print(w, func(t *term.Table) string { return t.TextWithin(w, "  ", columns) })
+	return r.print(w, func(t *term.Table) string { return t.TextWithin(w, "  ", term.Columns) })
 }
 
 // PrintMarkdown writes the report for a pull request.

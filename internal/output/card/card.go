@@ -14,6 +14,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/build/settings"
+	"github.com/rollsift/rollsift/internal/output/stored"
 	"github.com/rollsift/rollsift/internal/token/mask"
 	"github.com/rollsift/rollsift/pipeline/dataset"
 	"github.com/rollsift/rollsift/pipeline/tasks"
@@ -81,6 +82,15 @@ func (v view) DefaultSubset() string {
 }
 
 func (v view) FirstRuns() []dataset.RunCount { return v.Runs[:min(len(v.Runs), 20)] }
+
+// UnreadFields lists the largest unread fields, as Markdown.
+func (v view) UnreadFields() string {
+	var paths []string
+	for _, field := range stored.UnreadFields(v.Manifest) {
+		paths = append(paths, code(field.Path))
+	}
+	return term.Few(paths, 10)
+}
 
 func (v view) HubInputs() []dataset.Input {
 	return slices.DeleteFunc(slices.Clone(v.Inputs), func(in dataset.Input) bool { return in.Commit == "" })

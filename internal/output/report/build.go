@@ -43,7 +43,7 @@ func (b Build) Write(ctx context.Context, w io.Writer) error {
 	}
 	page := webpage.Page{Title: cmp.Or(b.Title, "Build report"), Subtitle: subtitle(m), Notices: notices(m), Figures: figures(m), Scrub: b.Scrub}
 	sections := []*webpage.Section{funnel(m), mix(m), b.lengths(), b.Counts.Lengths.limits(m), solveRates(m), b.Counts.PassRates.section(),
-		drops.reasons(m), leakage(m, drops), checks(m), samples}
+		drops.reasons(m), leakage(m, drops), checks(m), unreadFields(m), samples}
 	for _, section := range sections {
 		if section != nil {
 			page.Sections = append(page.Sections, *section)
@@ -184,13 +184,33 @@ func checks(m *dataset.Manifest) *webpage.Section {
 		add(kind, "A warning on "+term.Plural(m.Warnings[kind], "kept rollout")+".", webpage.Caution)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(m.Repairs)) {
-		add(kind, "Mended in "+term.Plural(m.Repairs[kind], "kept rollout")+".", "")
+		add(kind, "Repaired in "+term.Plural(m.Repairs[kind], "kept rollout")+".", "")
 	}
 	if n := m.Counts.DroppedRows; n > 0 {
 		add("dropped_rows", term.Plural(n, "conversation")+" taken out of kept rollouts.", "")
+	}
+	for _, cause := range slices.Sorted(maps.Keys(m.SkippedFiles)) {
+		add("skipped_files", term.Plural(m.SkippedFiles[cause], "file")+" skipped: "+cause+".", "")
 	}
 	if len(table.Rows) == 0 {
 		return nil
 	}
 	return &webpage.Section{ID: "checks", Title: "Checks and repairs", Table: table}
+}
+
+func unreadFields(m *dataset.Manifest) *webpage.Section {
+	const most = 20
+	fields := stored.UnreadFields(m)
+	if len(fields) == 0 {
+		return nil
+	}
+	table := &webpage.Table{Columns: []webpage.Column{{Name: "Field"}, {Name: "Rollouts", Numeric: true}, {Name: "Size", Numeric: true}, {Name: "Setting that would read it"}}}
+	for _, field := range fields[:min(len(fields), most)] {
+		table.Rows = append(table.Rows, []webpage.Cell{{Text: field.Path, Code: true}, webpage.Number(field.Records), {Text: term.Bytes(field.Bytes)}, {Text: field.Option, Tone: webpage.Quiet}})
+	}
+	section := &webpage.Section{ID: "unread", Title: "Fields not read", Table: table, Note: "These fields of the input records are not in the dataset."}
+	if len(fields) > most {
+		section.Footnotes = []string{fmt.Sprintf("These are the %d largest. manifest.json lists all %s.", most, term.Count(len(fields)))}
+	}
+	return section
 }
