@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	columns    = 80
 	tasksNamed = 3
 	absent     = "n/a"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/pipeline"
@@ -33,19 +34,32 @@ func Print(w io.Writer, result *pipeline.Result) {
 
 func printFunnel(w io.Writer, m *dataset.Manifest) {
 	// The spaces make the two columns of figures equally wide.
-	table := term.NewTable("stage", ">     in", ">dropped", "reason", "to change it")
+	wide := term.NewTable("stage", ">     in", ">dropped", "reason", "to change it")
+	narrow := term.NewTable("stage", ">     in", ">dropped", "reason (to change it)")
+	add := func(stage, in string, reason dataset.ReasonCount) {
+		wide.Add(stage, in, reason.Count, reason.Reason, reason.Option)
+		if reason.Option != "" {
+			reason.Reason += " (" + reason.Option + ")"
+		}
+		narrow.Add(stage, in, reason.Count, reason.Reason)
+	}
 	for _, step := range m.Funnel {
 		stage, in := step.Stage, term.Count(step.In)
 		if len(step.Reasons) == 0 {
-			table.Add(stage, in, 0)
+			add(stage, in, dataset.ReasonCount{})
 		}
 		for _, reason := range step.Reasons {
-			table.Add(stage, in, reason.Count, reason.Reason, reason.Option)
+			add(stage, in, reason)
 			stage, in = "", ""
 		}
 	}
-	table.Add("kept", m.Counts.Kept)
-	fmt.Fprint(w, table.TextWithin(w, "", term.Columns))
+	wide.Add("kept", m.Counts.Kept)
+	narrow.Add("kept", m.Counts.Kept)
+	text := wide.TextWithin(w, "", term.Columns)
+	if strings.Contains(text, "\n\n") { // The last column did not fit, and went into a block of its own.
+		text = narrow.TextWithin(w, "", term.Columns)
+	}
+	fmt.Fprint(w, text)
 }
 
 // printExamples stands in for the ledger when none is written.

@@ -54,7 +54,7 @@ func TestTheSummaryFitsEightyColumns(t *testing.T) {
 				t.Errorf("too wide: %s", line)
 			}
 		}
-		if header, _, _ := strings.Cut(text, "\n"); !strings.HasSuffix(header, "to change it") {
+		if header, _, _ := strings.Cut(text, "\n"); !strings.Contains(header, "to change it") {
 			t.Errorf("the funnel is split into blocks:\n%s", text)
 		}
 	}

@@ -93,6 +93,8 @@ func TestNamesFromFilesStayText(t *testing.T) {
 	card := string(render(t, 1, func(m *dataset.Manifest) {
 		m.Schema.IDs, m.Tokenization = true, &dataset.Tokenization{IDs: true, Tokenizer: hostile, Template: hostile}
 		m.Checks = []dataset.Check{{Stage: hostile, Summary: hostile}}
+		m.SkippedFiles = map[string]int64{hostile: 1}
+		m.Unread = []dataset.RunUnread{{Fields: []dataset.UnreadField{{Path: hostile}}}}
 	}))
 	for _, live := range []string{"|<img", "\x1b", "\n[x](y)"} {
 		if strings.Contains(card, live) {
