@@ -61,6 +61,12 @@ func (t *Table) TextWithin(w io.Writer, indent string, most int) string {
 	return t.fitted(min(width(w), most), indent)
 }
 
+// Fits reports whether TextWithin can keep all the columns side by side.
+func (t *Table) Fits(w io.Writer, indent string, most int) bool {
+	rows, widths := t.cells(Line)
+	return len(t.fit(rows, widths, min(width(w), most)-len(indent))) <= 1
+}
+
 func (t *Table) fitted(room int, indent string) string {
 	var b strings.Builder
 	if t.Title != "" {

@@ -9,13 +9,35 @@ import (
 )
 
 const (
-	tasksNamed = 3
-	absent     = "n/a"
+	configTitle = "Config"
+	tasksNamed  = 3
+	absent      = "n/a"
 )
 
 // Print writes the report for a terminal, within 80 columns.
 func (r *Report) Print(w io.Writer) error {
-	return r.print(w, func(t *term.Table) string { return t.TextWithin(w, "  ", term.Columns) })
+	return r.print(w, func(t *term.Table) string {
+		if t.Title == configTitle && !t.Fits(w, "  ", term.Columns) {
+			return asList(w, t)
+		}
+		return t.TextWithin(w, "  ", term.Columns)
+	})
+}
+
+// asList puts the values under their key, for paths that are too long to stand side by side.
+func asList(w io.Writer, t *term.Table) string {
+	var text strings.Builder
+	text.WriteString(t.Title + "\n")
+	for _, row := range t.Rows {
+		text.WriteString("  " + term.Line(row[0]) + "\n")
+		for i := 1; i < len(row); i++ {
+			text.WriteString(term.Wrap(w, "    "+t.Header[i]+": ", "       ", row[i]))
+		}
+	}
+	for _, note := range t.Notes {
+		text.WriteString(term.Wrap(w, "  ", "  ", note))
+	}
+	return text.String()
 }
 
 // PrintMarkdown writes the report for a pull request.
@@ -48,7 +70,7 @@ func (r *Report) builds() *term.Table {
 }
 
 func (r *Report) settings() *term.Table {
-	t := newTable("Config", "key", "A", "B")
+	t := newTable(configTitle, "key", "A", "B")
 	for _, c := range r.Config {
 		t.Add(c.Key, valueText(c.A), valueText(c.B))
 	}

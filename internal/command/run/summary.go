@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/pipeline"
@@ -55,11 +54,11 @@ func printFunnel(w io.Writer, m *dataset.Manifest) {
 	}
 	wide.Add("kept", m.Counts.Kept)
 	narrow.Add("kept", m.Counts.Kept)
-	text := wide.TextWithin(w, "", term.Columns)
-	if strings.Contains(text, "\n\n") { // The last column did not fit, and went into a block of its own.
-		text = narrow.TextWithin(w, "", term.Columns)
+	table := wide
+	if !wide.Fits(w, "", term.Columns) {
+		table = narrow
 	}
-	fmt.Fprint(w, text)
+	fmt.Fprint(w, table.TextWithin(w, "", term.Columns))
 }
 
 // printExamples stands in for the ledger when none is written.
