@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,11 +24,13 @@ func newStagesCommand() *cobra.Command {
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: names,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			w := cmd.OutOrStdout()
 			for _, spec := range specs {
 				if len(args) == 0 {
-					fmt.Fprintf(cmd.OutOrStdout(), "%-9s %s\n", spec.Name, spec.Summary)
+					name := fmt.Sprintf("%-9s ", spec.Name)
+					fmt.Fprint(w, term.Wrap(w, name, strings.Repeat(" ", len(name)), spec.Summary))
 				} else if spec.Name == args[0] {
-					fmt.Fprint(cmd.OutOrStdout(), reference.StageHelp(spec))
+					reference.PrintStage(w, spec)
 					return nil
 				}
 			}

@@ -2,9 +2,11 @@ package reference
 
 import (
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/build/options"
 	"github.com/rollsift/rollsift/internal/guard/expression"
 	"github.com/rollsift/rollsift/pipeline"
@@ -99,19 +101,18 @@ func Keys(registry *pipeline.Registry) []byte {
 	return []byte(p.String())
 }
 
-// StageHelp describes one stage for a terminal.
-func StageHelp(spec pipeline.StageSpec) string {
-	var p page
-	p.printf("%s: %s\n\nOptions:\n", spec.Name, spec.Summary)
+// PrintStage describes one stage for a terminal.
+func PrintStage(w io.Writer, spec pipeline.StageSpec) {
+	const indent = "      "
+	fmt.Fprintf(w, "%s\nOptions:\n", term.Wrap(w, spec.Name+": ", "  ", spec.Summary))
 	for _, o := range optionsOf(reflect.ValueOf(spec.Defaults()), "") {
 		if o.byDefault != "" {
 			o.takes += "; default " + o.byDefault
 		}
-		p.printf("  %s (%s)\n      %s\n", o.key, o.takes, o.doc)
+		fmt.Fprintf(w, "  %s (%s)\n%s", o.key, o.takes, term.Wrap(w, indent, indent, o.doc))
 	}
-	p.printf("\nReasons:\n")
+	fmt.Fprint(w, "\nReasons:\n")
 	for _, reason := range spec.Reasons {
-		p.printf("  %s\n      %s\n", reason.Name, reason.Meaning)
+		fmt.Fprintf(w, "  %s\n%s", reason.Name, term.Wrap(w, indent, indent, reason.Meaning))
 	}
-	return p.String()
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -34,6 +35,21 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		got, _ := os.ReadFile(testenv.Root(name))
 		if diff := cmp.Diff(string(want), string(got)); diff != "" {
 			t.Errorf("%s is stale; run `make generate`:\n%s", name, diff)
+		}
+	}
+}
+
+func TestStageHelpFitsATerminal(t *testing.T) {
+	for _, spec := range builtin.Registry().Stages() {
+		var help strings.Builder
+		PrintStage(&help, spec)
+		if !strings.Contains(strings.Join(strings.Fields(help.String()), " "), spec.Summary) {
+			t.Errorf("the help of %s lacks its summary:\n%s", spec.Name, help.String())
+		}
+		for _, line := range strings.Split(help.String(), "\n") {
+			if len(line) > 80 {
+				t.Errorf("the help of %s has a line of %d columns: %s", spec.Name, len(line), line)
+			}
 		}
 	}
 }
