@@ -39,7 +39,7 @@ func (b *Build) Write(ctx context.Context, part Part) error {
 	for _, i := range pending {
 		bytes += c.Shards[i].Bytes
 	}
-	w := &shardBuilder{Build: b, advance: b.meter("write", bytes), encoders: make(chan *groupEncoder, b.options.Workers)}
+	w := &shardBuilder{Build: b, advance: b.meter("write", bytes), encoders: make(chan *groupEncoder, b.options.Workers), spares: make(chan []byte, b.options.Workers)}
 	for range b.options.Workers {
 		w.encoders <- &groupEncoder{}
 	}
@@ -90,6 +90,8 @@ type shardBuilder struct {
 	*Build
 	advance  func(int64)
 	encoders chan *groupEncoder
+	// spares are groups that have been appended, whose memory serves for later ones.
+	spares chan []byte
 }
 
 type groupEncoder struct {
@@ -138,6 +140,10 @@ func (w *shardBuilder) join(ctx context.Context, groups [][]spill.Ref, shard *sh
 				return err
 			}
 			close(next)
+			select {
+			case w.spares <- encoded:
+			default:
+			}
 			return nil
 		})
 	}
@@ -180,7 +186,12 @@ func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, er
 	}
 	defer w.advance(bytes)
 	e.parquet = encoder
-	return encoder.Finish()
+	var spare []byte
+	select {
+	case spare = <-w.spares:
+	default:
+	}
+	return encoder.Finish(spare)
 }
 
 // A hashingWriter describes a file while it is written.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -23,6 +24,8 @@ func main() {
 	// The heap is mostly buffers without pointers, so collecting often costs little and keeps the peak near what is in use.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
+		// A small heap would be collected every few milliseconds. This counts as heap, and takes no memory as it is never touched.
+		defer runtime.KeepAlive(make([]byte, 48<<20))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {

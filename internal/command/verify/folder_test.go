@@ -87,7 +87,7 @@ func (f folder) editRows(edit func(rows []dataset.Row, schema *dataset.Schema) [
 	for _, row := range rows {
 		f.must(encoder.Add(row))
 	}
-	group, err := encoder.Finish()
+	group, err := encoder.Finish(nil)
 	f.must(err)
 	f.must(writer.Append(group))
 	f.must(writer.Close())

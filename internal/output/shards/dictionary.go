@@ -1,6 +1,9 @@
 package shards
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // A dictionary numbers the values of one column of a row group, in the order that they first appear.
 type dictionary struct {
@@ -71,9 +74,7 @@ func appendNumbers[T int8 | int32](page []byte, d *dictionary, values []T) []byt
 			pack(page[from:], d, rest[:n], width)
 			page = page[:to]
 		} else {
-			for n = packedGroup; n < len(rest) && rest[n] == rest[0]; {
-				n++
-			}
+			n = runLength(rest)
 			page = binary.AppendUvarint(page, uint64(n)<<1)
 			to := len(page) + width
 			page = binary.LittleEndian.AppendUint32(page, d.number(int32(rest[0])))[:to]
@@ -90,6 +91,21 @@ const packedGroup = 8
 
 func startsWithRun[T int8 | int32](v []T) bool {
 	return len(v) >= packedGroup && v[0] == v[7] && v[0] == v[1] && v[0] == v[2] && v[0] == v[3] && v[0] == v[4] && v[0] == v[5] && v[0] == v[6]
+}
+
+// runLength compares the values with those one place on, eight bytes at a time.
+func runLength[T int8 | int32](values []T) int {
+	size := int(unsafe.Sizeof(values[0]))
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*size)
+	same := 0
+	for same+size+8 <= len(raw) && binary.LittleEndian.Uint64(raw[same:]) == binary.LittleEndian.Uint64(raw[same+size:]) {
+		same += 8
+	}
+	n := same/size + 1
+	for n < len(values) && values[n] == values[0] {
+		n++
+	}
+	return n
 }
 
 // pack stores four bytes for each value, and the next value overwrites those that are past the width.

@@ -81,9 +81,12 @@ func (e *GroupEncoder) Add(row dataset.Row) error {
 	return err
 }
 
-// Finish returns the encoded group and starts another.
-func (e *GroupEncoder) Finish() ([]byte, error) {
-	e.group.Grow(e.lastSize + e.lastSize/8) // Groups are alike, and growing would copy the whole.
+// Finish returns the encoded group and starts another. spare, if not nil, is an earlier group whose memory it may use.
+func (e *GroupEncoder) Finish(spare []byte) ([]byte, error) {
+	*e.group = *bytes.NewBuffer(append(spare[:0], e.group.Bytes()...))
+	if cap(spare) < e.lastSize {
+		e.group.Grow(e.lastSize + e.lastSize/8) // Groups are alike, and growing would copy the whole.
+	}
 	err := e.writer.Close()
 	group := e.group.Bytes()
 	if err == nil && e.pages != nil {

@@ -62,7 +62,7 @@ func TestTokenColumnsReadBack(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		group, err := encoder.Finish()
+		group, err := encoder.Finish(nil)
 		if err == nil {
 			err = writer.Append(group)
 		}

@@ -176,7 +176,7 @@ func (r *renderer) bound(v Value, fallback int) int {
 }
 
 // indices is Python's slice.indices.
-func (r *renderer) indices(start, stop Value, step, length int) *intRange {
+func (r *renderer) indices(start, stop Value, step, length int) intRange {
 	low, high := 0, length
 	if step < 0 {
 		low, high = -1, length-1
@@ -197,8 +197,8 @@ func (r *renderer) indices(start, stop Value, step, length int) *intRange {
 	return newRange(clamp(start, low), clamp(stop, high), step)
 }
 
-func newRange(start, stop, step int) *intRange {
-	s := &intRange{start: start, stop: stop, step: step}
+func newRange(start, stop, step int) intRange {
+	s := intRange{start: start, stop: stop, step: step}
 	if step > 0 && start < stop {
 		s.count = (stop-start-1)/step + 1
 	} else if step < 0 && start > stop {

@@ -80,7 +80,7 @@ var (
 // The tables refer to each other through the interpreter, so they cannot be initialisers.
 func init() {
 	filters = index(valueFilters, textFilters, sequenceFilters, refused("filter", "pprint random striptags urlize wordwrap xmlattr"))
-	tests = index(valueTests, comparisonTests())
+	tests = index(kindTestTable(), valueTests, comparisonTests())
 	functions = index(globalFunctions, refused("function", "lipsum"))
 	text := []table{textMethods, textPredicates(), refused("method", "encode isidentifier maketrans translate")}
 	methods[kindString] = index(text...)

@@ -214,6 +214,9 @@ func (c *compiler) condition(s *scope, n *node) condition {
 	case n.kind == nodeNot:
 		operand := c.condition(s, n.kids[0])
 		return func(f *frame) bool { return !operand(f) }
+	case n.kind == nodeTest && len(n.kids) == 1 && kindTests[n.name] != 0:
+		subject, set := c.expr(s, n.kids[0]), kindTests[n.name]
+		return func(f *frame) bool { return set.has(subject(f)) }
 	case n.kind == nodeCompare:
 		return c.comparison(s, n)
 	case isLogical(n):

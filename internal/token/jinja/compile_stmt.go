@@ -28,7 +28,7 @@ type block struct {
 	code   []instruction
 }
 
-func (b block) run(f *frame) flow {
+func (b *block) run(f *frame) flow {
 	r := f.r
 	for _, s := range b.starts {
 		r.steps--
@@ -127,7 +127,7 @@ func (c *compiler) statement(s *scope, st *statement) action {
 		inner.inLoop = false
 		body := c.scoped(inner, st.body)
 		return func(f *frame) flow {
-			f.r.generate(body, f)
+			f.r.generate(&body, f)
 			return flowNext
 		}
 	}

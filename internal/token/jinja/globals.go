@@ -58,7 +58,7 @@ func (r *renderer) intRange(start, stop, step Value) Value {
 	if step.n == 0 {
 		r.fail("the step of range cannot be zero")
 	}
-	s := newRange(int(start.n), int(stop.n), int(step.n))
+	s := new(newRange(int(start.n), int(stop.n), int(step.n)))
 	if s.count > maxRange {
 		r.fail("a range is past the limit of %d items", maxRange)
 	}

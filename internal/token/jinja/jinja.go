@@ -27,6 +27,7 @@ type Options struct {
 	Trace  bool      // Fill Result.Loops.
 	Buffer []byte    // Storage to reuse for Result.Text.
 	Loops  []Visit   // Storage to reuse for Result.Loops.
+	Spans  []Span    // Storage to reuse for Result.Generation.
 }
 
 // Result is a rendered template. Offsets are in bytes of Text.
@@ -94,7 +95,7 @@ func (t *Template) Render(vars map[string]Value, opts Options) (_ Result, err er
 	}
 	t.body.run(r.pushFrame(t.root, nil))
 	r.checkHeldSpans()
-	result := Result{Text: r.out, Generation: append([]Span(nil), r.spans...)}
+	result := Result{Text: r.out, Generation: append(opts.Spans[:0], r.spans...)}
 	if r.trace != nil {
 		result.Loops = r.trace.visits
 	}

@@ -106,7 +106,7 @@ func (code *loopCode) run(f *frame, subject Value, depth int) flow {
 		}
 		var result flow
 		if r.trace != nil && item.kind == kindDict && item.object().tag != 0 {
-			result = r.visit(int(item.object().tag-1), code.body, f)
+			result = r.visit(int(item.object().tag-1), &code.body, f)
 		} else {
 			result = code.body.run(f)
 		}

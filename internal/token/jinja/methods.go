@@ -136,10 +136,14 @@ func stripper(left, right bool) builtinFunc {
 				return strings.ContainsRune(chars, c)
 			}
 		}
-		if left {
+		switch {
+		case left && right && !a.at(0).given():
+			s = pyjson.TrimSpace(s)
+		case left && right:
+			s = strings.TrimFunc(s, drop)
+		case left:
 			s = strings.TrimLeftFunc(s, drop)
-		}
-		if right {
+		default:
 			s = strings.TrimRightFunc(s, drop)
 		}
 		r.step(int(v.n) - len(s))

@@ -2,32 +2,47 @@ package jinja
 
 import "slices"
 
-func isKind(kinds ...kind) builtinFunc {
-	var set uint32
+// A kindSet has a bit for each kind.
+type kindSet uint32
+
+func setOf(kinds ...kind) (set kindSet) {
 	for _, k := range kinds {
 		set |= 1 << k
 	}
-	return func(_ *renderer, v Value, _ arguments) Value { return Bool(set>>v.kind&1 != 0) }
+	return set
 }
+
+func (s kindSet) has(v Value) bool { return s>>(v.kind%32)&1 != 0 }
 
 var sequenceKinds = []kind{kindUndefined, kindString, kindMarkup, kindList, kindTuple, kindDict, kindRange}
 
-// valueTests are what can follow `is`.
-var valueTests = table{
-	"defined()":   func(_ *renderer, v Value, _ arguments) Value { return Bool(v.kind != kindUndefined) },
-	"undefined()": isKind(kindUndefined),
-	"none()":      isKind(kindNone),
-	"boolean()":   isKind(kindBool),
-	"integer()":   isKind(kindInt, kindBig),
-	"float()":     isKind(kindFloat),
-	"number()":    isKind(kindBool, kindInt, kindBig, kindFloat),
-	"string()":    isKind(kindString, kindMarkup),
-	"escaped()":   isKind(kindMarkup),
-	"mapping()":   isKind(kindDict),
-	"sequence()":  isKind(sequenceKinds...),
-	"iterable()":  isKind(slices.Concat(sequenceKinds, []kind{kindKeys, kindValues, kindItems, kindGenerator, kindLoop})...),
-	"callable()":  isKind(kindUndefined, kindMacro, kindFunction, kindLoop),
+// kindTests can follow `is`, and ask only for a value's kind.
+var kindTests = map[string]kindSet{
+	"defined":   ^setOf(kindUndefined),
+	"undefined": setOf(kindUndefined),
+	"none":      setOf(kindNone),
+	"boolean":   setOf(kindBool),
+	"integer":   setOf(kindInt, kindBig),
+	"float":     setOf(kindFloat),
+	"number":    setOf(kindBool, kindInt, kindBig, kindFloat),
+	"string":    setOf(kindString, kindMarkup),
+	"escaped":   setOf(kindMarkup),
+	"mapping":   setOf(kindDict),
+	"sequence":  setOf(sequenceKinds...),
+	"iterable":  setOf(slices.Concat(sequenceKinds, []kind{kindKeys, kindValues, kindItems, kindGenerator, kindLoop})...),
+	"callable":  setOf(kindUndefined, kindMacro, kindFunction, kindLoop),
+}
 
+func kindTestTable() table {
+	t := table{}
+	for name, set := range kindTests {
+		t[name+"()"] = func(_ *renderer, v Value, _ arguments) Value { return Bool(set.has(v)) }
+	}
+	return t
+}
+
+// valueTests are what else can follow `is`.
+var valueTests = table{
 	"true()":   func(_ *renderer, v Value, _ arguments) Value { return Bool(v == Bool(true)) },
 	"false()":  func(_ *renderer, v Value, _ arguments) Value { return Bool(v == Bool(false)) },
 	"odd()":    func(r *renderer, v Value, _ arguments) Value { return Bool(r.equal(r.modulo(v, Int(2)), Int(1))) },

@@ -171,7 +171,7 @@ func (r *renderer) put(s string) {
 
 // write appends a value's text.
 func (r *renderer) write(s string) {
-	if r.trace != nil {
+	if len(r.tracer.origins) > 0 {
 		r.trace.visits = r.appendOrigins(r.trace.visits, s, len(r.out))
 	}
 	r.put(s)
@@ -202,7 +202,7 @@ func (r *renderer) beginCapture() capture {
 func (r *renderer) endCapture(c capture) Value {
 	r.captures--
 	text := r.cut(c.start)
-	if r.trace != nil {
+	if r.trace != nil && len(r.trace.visits) > c.visits {
 		r.trace.detach(c, text)
 	}
 	return String(text)
@@ -248,7 +248,7 @@ func (r *renderer) concat(parts []Value) Value {
 	}
 	var origins []Visit
 	for _, part := range rest {
-		if r.trace != nil {
+		if len(r.tracer.origins) > 0 {
 			origins = r.appendOrigins(origins, part.str(), len(text))
 		}
 		text = append(text, part.str()...)

@@ -28,7 +28,7 @@ type origin struct {
 const visitSize = 4 * 8
 
 // visit runs one iteration of a loop over a tagged dict.
-func (r *renderer) visit(tag int, body block, f *frame) flow {
+func (r *renderer) visit(tag int, body *block, f *frame) flow {
 	t := r.trace
 	at := len(t.visits)
 	t.visits = append(t.visits, Visit{Tag: tag, Start: len(r.out)})
@@ -101,7 +101,7 @@ type heldSpan struct {
 	text        string
 }
 
-func (r *renderer) generate(body block, f *frame) {
+func (r *renderer) generate(body *block, f *frame) {
 	start, line := len(r.out), r.line
 	span := Span{Start: r.offset()}
 	nested := r.generating

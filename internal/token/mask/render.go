@@ -49,6 +49,7 @@ type request struct {
 type renderer struct {
 	buffer    []byte
 	visits    []jinja.Visit
+	marked    []jinja.Span
 	values    jinja.Builder
 	dialect   *dialect
 	variables map[string]jinja.Value
@@ -70,11 +71,11 @@ func (d *dialect) render(r *renderer, req request, turns []turn) (*page, error) 
 	r.variables["messages"] = list
 	r.variables["tools"] = req.tools
 	r.variables["add_generation_prompt"] = jinja.Bool(req.prompt)
-	result, err := d.template.Render(r.variables, jinja.Options{Now: d.now, Trace: true, Buffer: r.buffer, Loops: r.visits})
+	result, err := d.template.Render(r.variables, jinja.Options{Now: d.now, Trace: true, Buffer: r.buffer, Loops: r.visits, Spans: r.marked})
 	if err != nil {
 		return nil, err
 	}
-	r.buffer, r.visits = result.Text, result.Loops
+	r.buffer, r.visits, r.marked = result.Text, result.Loops, result.Generation
 
 	p := &page{dialect: d, messages: req.messages, marked: result.Generation}
 	p.text = unsafe.String(unsafe.SliceData(result.Text), len(result.Text))
