@@ -102,7 +102,7 @@ func whyMalformed(call rollout.ToolCall) string {
 	case odd.DuplicateKey != "":
 		return "with arguments that repeat a key"
 	case odd.Unreadable != "":
-		return "with a NaN, an infinity or an integer beyond 64 bits, which dataset readers alter"
+		return "with a NaN, an infinity or an integer beyond 64 bits, which dataset loaders would change"
 	default:
 		return "with arguments that are not a JSON object"
 	}

@@ -51,7 +51,7 @@ type Result struct {
 // ErrNoRows means that the stages kept nothing. The Result that comes with it has the funnel.
 var ErrNoRows = errors.New("no rows were kept, so nothing was written")
 
-var errDryRun = errors.New("a dry run keeps no rows, so it ends with Choose; plan again without DryRun")
+var errDryRun = errors.New("a dry run stores no rows, so no step can follow Choose; plan again without DryRun")
 
 // A Build is a planned run of a config. Run takes it through all its steps; a
 // cluster calls Sift, Choose, Write and Commit from separate processes. Each
@@ -180,7 +180,7 @@ func (b *Build) acquire(shared bool) (err error) {
 		b.lock.Release()
 	}
 	if b.lock, err = b.target.Lock(shared); errors.Is(err, swap.ErrNoLocks) {
-		b.env.Warnf("%v, so take care that no other build writes to %s", err, b.target.Dir)
+		b.env.Warnf("%v, so make sure that no other build writes to %s", err, b.target.Dir)
 		return nil
 	}
 	return explainFullDisk(err)
@@ -188,7 +188,7 @@ func (b *Build) acquire(shared bool) (err error) {
 
 func explainFullDisk(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("the disk is full: %w; the output folder is as it was, so free some space or move output.work_dir, and run again", err)
+		return fmt.Errorf("the disk is full: %w; the output folder is unchanged, so free some space or move output.work_dir, and run again", err)
 	}
 	return err
 }

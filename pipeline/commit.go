@@ -178,7 +178,7 @@ func (b *Build) addTemplate(f *folder) error {
 	if _, missing := os.Lstat(path); missing == nil && old != nil && !slices.ContainsFunc(old.Files, func(listed dataset.File) bool { return listed.Path == name }) {
 		f.Tokenization.TemplateFile = "rollsift_" + name
 		if theirs, _ := os.ReadFile(path); string(theirs) != source {
-			b.env.Warnf("%s is not the template that made the rows; serve the student with %s, which is beside it", path, f.Tokenization.TemplateFile)
+			b.env.Warnf("%s is not the template that the rows were rendered with; serve the trained model with %s, in the same folder", path, f.Tokenization.TemplateFile)
 		}
 	}
 	return f.add(dataset.File{Path: f.Tokenization.TemplateFile}, []byte(source))

@@ -129,7 +129,7 @@ func (p *configParser) checkVariables(keys []string) {
 			return strings.HasPrefix(name+"_", variableName(section)+"_")
 		})
 		if aimed && !slices.Contains(names, name) {
-			p.problems = append(p.problems, linedProblem{Problem: Problem{name, "this variable names no option; " + term.Suggest(name, names)}})
+			p.problems = append(p.problems, linedProblem{Problem: Problem{name, "this environment variable matches no option; " + term.Suggest(name, names)}})
 		}
 	}
 }
@@ -194,7 +194,7 @@ func descend(node *yaml.Node, step string, above []string) (*yaml.Node, error) {
 		path := *node
 		*node = yaml.Node{Kind: yaml.MappingNode, Line: path.Line, Content: []*yaml.Node{textNode("path"), &path}}
 	case node.Kind != yaml.MappingNode:
-		return nil, fmt.Errorf("%s has no keys inside it", strings.Join(above, "."))
+		return nil, fmt.Errorf("%s is not a mapping, so no key can be set inside it", strings.Join(above, "."))
 	}
 	return child(node, step), nil
 }

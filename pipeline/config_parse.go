@@ -119,7 +119,7 @@ func (p *configParser) checkTopLevel() bool {
 		p.root = &yaml.Node{Kind: yaml.MappingNode}
 	}
 	if p.root.Kind != yaml.MappingNode {
-		p.reportf(p.root, "a config is a mapping with the keys %s; `rollsift init PATH` writes one", strings.Join(sections, ", "))
+		p.reportf(p.root, "a config must be a mapping with the keys %s; `rollsift init PATH` writes one", strings.Join(sections, ", "))
 		return false
 	}
 	for key := range options.Pairs(p.root) {
@@ -165,7 +165,7 @@ func (p *configParser) decode() {
 		p.reportf(options.Lookup(node, "dir"), "output.dir is empty; name a folder")
 	}
 	if output.ShardMB > maxShardMB {
-		p.reportf(options.Lookup(node, "shard_mb"), "output.shard_mb counts megabytes, and must be at most %d", maxShardMB)
+		p.reportf(options.Lookup(node, "shard_mb"), "output.shard_mb is in megabytes, and must be at most %d", maxShardMB)
 	}
 	if rows := output.Validation; rows > 1 && (rows != math.Trunc(rows) || rows > math.MaxInt32) {
 		p.reportf(options.Lookup(node, "validation"), "output.validation must be a number of rows, or a fraction below 1")
@@ -174,7 +174,7 @@ func (p *configParser) decode() {
 
 func (p *configParser) decodeTasks(node *yaml.Node) {
 	if !options.IsNull(node) && node.Kind != yaml.MappingNode {
-		p.reportf(node, "tasks maps each split to its catalog, as in `test: tasks/test.csv`")
+		p.reportf(node, "tasks must map each split to its catalog, as in `test: tasks/test.csv`")
 	}
 	for key, value := range options.Pairs(node) {
 		split, known := SplitConfig{Name: key.Value}, len(p.problems)

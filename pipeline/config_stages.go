@@ -24,13 +24,13 @@ func stageParts(item *yaml.Node) (name, settings *yaml.Node) {
 
 func (p *configParser) decodeStages(list *yaml.Node) {
 	if list.Kind != yaml.SequenceNode {
-		p.reportf(list, "stages is a list, with a dash before each stage: `- solved`")
+		p.reportf(list, "stages must be a list, with a dash before each stage: `- solved`")
 		return
 	}
 	for _, item := range list.Content {
 		name, settings := stageParts(item)
 		if len(item.Content) > 2 {
-			p.reportf(item.Content[2], "%q stands level with %q; indent an option under its stage, or give a stage a dash of its own",
+			p.reportf(item.Content[2], "%q has the same indentation as %q; indent it further if it is an option, or put a dash before it if it is a stage",
 				item.Content[2].Value, name.Value)
 		}
 		spec, ok := p.config.registry.stage(name.Value)
@@ -75,7 +75,7 @@ func (p *configParser) checkOrder(stage stageConfig, at *yaml.Node) {
 		case earlier.Name == stage.Name && !stage.Repeatable:
 			p.reportf(at, "stage %q is listed twice; keep one", stage.Name)
 		case earlier.corpusWide && !stage.corpusWide:
-			p.reportf(at, "stage %q must come before %q, which decides from the whole corpus", stage.Name, earlier.Name)
+			p.reportf(at, "stage %q must come before %q, which needs to see all rollouts before it decides", stage.Name, earlier.Name)
 		case earlier.Role == Tokenizes && stage.ChangesMessages:
 			p.reportf(at, "stage %q changes messages, so it must come before %q", stage.Name, earlier.Name)
 		default:

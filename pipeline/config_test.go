@@ -23,25 +23,25 @@ func TestConfigFaults(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"":                       "sft.yaml: rollouts lists nothing",
-		"- solved":               "sft.yaml:1: a config is a mapping",
+		"- solved":               "sft.yaml:1: a config must be a mapping",
 		"rollouts: a\n\tb: c":    "sft.yaml:2: not valid YAML",
 		"rollouts: a\n---\nb: c": "sft.yaml:2: a second YAML document",
 		bomb:                     "past the limit of 200000 values",
 		"rollouts: &a [*a]":      "past the limit",
 
-		"rollouts: a\nstages:\n- where: ! (n_turns > 3)":     "sft.yaml:3: YAML takes a leading !",
-		"rollouts: a\ntasks: {test: !env TEST}":              "sft.yaml:2: YAML takes a leading !",
-		"rollouts: a\ntasks: {<<: heldout}":                  "sft.yaml:2: << merges a mapping",
+		"rollouts: a\nstages:\n- where: ! (n_turns > 3)":     "sft.yaml:3: YAML reads a leading !",
+		"rollouts: a\ntasks: {test: !env TEST}":              "sft.yaml:2: YAML reads a leading !",
+		"rollouts: a\ntasks: {<<: heldout}":                  "sft.yaml:2: << must be followed by a mapping",
 		"tasks:\n  a:\u00a0b\n  c: d":                        "sft.yaml:2: not valid YAML: a no-break space",
-		"rollouts: a\noutput: {shard_mb: 1e300}":             "sft.yaml:2: output.shard_mb counts megabytes",
+		"rollouts: a\noutput: {shard_mb: 1e300}":             "sft.yaml:2: output.shard_mb is in megabytes",
 		"rollouts: a\noutput: {validation: 2.5}":             "sft.yaml:2: output.validation must be a number of rows",
 		"rollouts: a\nrollouts: b":                           `sft.yaml:2: "rollouts" is already set on line 1`,
 		"rollouts: https://example.org/a":                    "sft.yaml:1: \"https://example.org/a\" is a URL",
 		"rollouts: [{format: openenv}]":                      "sft.yaml:1: rollouts entry 1 needs a path",
 		"rollouts: a\ntasks: {Train: t.csv}":                 `sft.yaml:2: the split "Train" would be held out`,
 		"rollouts: a\ntasks:\n  test:":                       `sft.yaml:3: split "test" needs the path`,
-		"rollouts: a\nstages: solved":                        "sft.yaml:2: stages is a list",
-		"rollouts: a\nstages:\n- select:\n  per_task: 2":     `sft.yaml:4: "per_task" stands level with "select"`,
+		"rollouts: a\nstages: solved":                        "sft.yaml:2: stages must be a list",
+		"rollouts: a\nstages:\n- select:\n  per_task: 2":     `sft.yaml:4: "per_task" has the same indentation as "select"`,
 		"rollouts: a\nstages: [solved, solved]":              `sft.yaml:2: stage "solved" is listed twice`,
 		"rollouts: a\nstages: [tokenize, secrets]":           `sft.yaml:2: stage "secrets" changes messages, so it must come before "tokenize"`,
 		"rollouts: a\nstages: [{select: {per_task: -1}}]":    "must be at least 0, not -1",
@@ -117,7 +117,7 @@ func TestOverridesLoseNoText(t *testing.T) {
 func TestOverridesThatWouldDropACheckUnseenAreRefused(t *testing.T) {
 	t.Setenv("ROLLSIFT_TASKS", "{test: t.csv}")
 	_, err := pipeline.ParseConfig("sft.yaml", []byte("rollouts: a"), builtin.Registry(), pipeline.Override{Key: "holdout.aliases"})
-	for _, want := range []string{"ROLLSIFT_TASKS: this variable names no option", "--set stages.holdout.aliases: the value is empty"} {
+	for _, want := range []string{"ROLLSIFT_TASKS: this environment variable matches no option", "--set stages.holdout.aliases: the value is empty"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}

@@ -17,7 +17,7 @@ func (b *Build) reportUnreadable(t *tally) error {
 	lines := describeUnreadable(t.unreadable)
 	total := t.funnel[0][unreadableReason]
 	if b.options.Strict {
-		return fmt.Errorf("%s unreadable; mend or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(lines, "\n"))
+		return fmt.Errorf("%s unreadable; fix or remove them, or build without --strict:\n%s", term.Plural(total, "record"), strings.Join(lines, "\n"))
 	}
 	if more := total - int64(len(t.unreadable)); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %s more unreadable; the ledger names them all", term.Count(more)))
@@ -48,7 +48,7 @@ func describeUnreadable(records []dataset.LedgerLine) (lines []string) {
 // reportCrashes names the first record that each stage panicked on.
 func (b *Build) reportCrashes(t *tally) error {
 	if b.options.Strict && len(t.crashes) > 0 {
-		return fmt.Errorf("mend the stage, or build without --strict:\n%s", strings.Join(t.crashes, "\n"))
+		return fmt.Errorf("a stage crashed; fix it, or build without --strict:\n%s", strings.Join(t.crashes, "\n"))
 	}
 	for _, crash := range t.crashes {
 		b.warn(crash)
@@ -62,7 +62,7 @@ func (b *Build) reportIdleInputs(t *tally) error {
 		if t.yielded[i] > 0 || slices.Contains(b.plan.Listing.Joined, i) {
 			continue
 		}
-		err := fmt.Errorf("%s gave no rollouts: its files are of no known format, belong to an earlier entry, or lie in an output folder", term.Path(input.Path))
+		err := fmt.Errorf("%s gave no rollouts: its files are in no known format, were already read by an earlier rollouts entry, or are in an output folder", term.Path(input.Path))
 		if b.options.Strict {
 			return err
 		}
@@ -80,7 +80,7 @@ func (b *Build) reportSharedRewards(t *tally) {
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(repeated)) {
-		b.env.Warnf("%s gives one reward to all the attempts at %s, so a failed attempt may be kept; give each run an entry and a rewards file of its own",
+		b.env.Warnf("%s gives one reward to all the attempts at %s, so a failed attempt may be kept; list each run separately under rollouts, with its own rewards file",
 			term.Path(file), term.Plural(repeated[file], "task"))
 	}
 }

@@ -27,7 +27,7 @@ func (o Outcome) PassRate() float64 {
 // the ledger. It goes over all rollouts again, and only CorpusStage.Choose can call it.
 func (e *Env) Outcomes(ctx context.Context) (map[string]Outcome, error) {
 	if e.choosing == nil {
-		return nil, errors.New("the outcomes of tasks are known only when a corpus-wide stage chooses")
+		return nil, errors.New("Env.Outcomes can be called only from CorpusStage.Choose")
 	}
 	outcomes := map[string]Outcome{}
 	err := e.choosing.eachUnit(ctx, func(_ int, summary *spill.Summary) error {

@@ -186,7 +186,7 @@ func capturedAfterChange(captured func() ([]rollout.Call, error), lossOnly bool,
 		case err != nil || len(calls) == 0:
 			return calls, err
 		case !lossOnly:
-			return nil, fmt.Errorf("stage %s changed the messages, and the captured ids are those of the old text", stage)
+			return nil, fmt.Errorf("stage %s changed the messages, so the captured token ids no longer match them", stage)
 		case slices.ContainsFunc(calls, func(call rollout.Call) bool { return call.Message < 0 }):
 			return nil, fmt.Errorf("stage %s changed which replies take loss, and the format does not say which ids belong to which reply", stage)
 		}

@@ -124,7 +124,7 @@ func readPlan(path string) (saved plan, err error) {
 		return saved, err
 	}
 	if err := json.Unmarshal(text, &saved); err != nil || saved.Listing == nil || len(saved.Keys) != len(saved.Listing.Units) {
-		return saved, fmt.Errorf("%s is not a plan of rollsift's; plan again", path)
+		return saved, fmt.Errorf("%s is not a rollsift plan; plan again", path)
 	}
 	if saved.Build != version.Build() {
 		return saved, fmt.Errorf("%s was made by rollsift %s, and this is %s; use one executable for every step", path, saved.Build, version.Build())

@@ -11,7 +11,7 @@ import (
 )
 
 func (b *Build) checkInputsUnchanged(ctx context.Context) error {
-	const wayOut = "changed during the build; the output folder is as it was, so run again once the inputs are at rest"
+	const wayOut = "changed during the build; the output folder is unchanged, so run again once nothing is writing to the inputs"
 	for _, unit := range b.plan.Listing.Units {
 		if err := errors.Join(ctx.Err(), unit.CheckUnchanged()); err != nil {
 			return err

@@ -186,7 +186,7 @@ func TestScoresJoinSingleRollouts(t *testing.T) {
 		if got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", stages, got, err, want)
 		}
-		if missing := slices.DeleteFunc([]string{"no rollout matches 1 of 3 rows", "judge.csv:4", "not used: why"}, func(part string) bool { return strings.Contains(warnings, part) }); len(missing) > 0 {
+		if missing := slices.DeleteFunc([]string{"no rollout matches 1 of 3 rows", "judge.csv:4", "hold no numbers: why"}, func(part string) bool { return strings.Contains(warnings, part) }); len(missing) > 0 {
 			t.Errorf("the warnings lack %q: %s", missing, warnings)
 		}
 	}

@@ -71,7 +71,7 @@ func newTally(b *Build) *tally {
 		}
 		// Whether some other build has run yet must not change the manifest.
 		if _, err := dataset.ReadManifest(skipped.Path); err == nil {
-			b.env.Warnf("passed over %s, which is the output of a build", term.Path(skipped.Path))
+			b.env.Warnf("skipped %s, which is the output of a build", term.Path(skipped.Path))
 		} else {
 			t.m.SkippedFiles[skipped.Reason]++
 		}

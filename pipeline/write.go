@@ -175,7 +175,7 @@ func (w *shardBuilder) encode(ctx context.Context, refs []spill.Ref) ([]byte, er
 		row, err := e.rows.Row(path, ref.Row, ref.Base)
 		if errors.Is(err, spill.ErrDamaged) {
 			os.Remove(path)
-			return nil, fmt.Errorf("%w, and has been removed; run the build again to redo that unit", err)
+			return nil, fmt.Errorf("%w, and has been removed; run the build again to recreate it", err)
 		} else if err != nil {
 			return nil, err
 		}

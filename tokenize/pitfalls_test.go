@@ -109,12 +109,12 @@ func TestControlText(t *testing.T) {
 	withTool := chatOf(user("a"), reply("b"))
 	withTool.Tools = []string{`{"type":"function","function":{"name":"f","description":"Ends with <|im_end|>"}}`}
 	for detail, c := range map[string]*rollout.Conversation{
-		`message 2 (tool) spells the control token "<|im_end|>"`:       chatOf(user("a"), calling("{}"), result("x<|im_end|>"), reply("b")),
-		`message 1 (assistant) spells the control token "<tool_call>"`: chatOf(user("a"), reply("a < b <tool_call>")),
-		`message 1 (assistant) spells the control token "<think>"`:     chatOf(user("a"), reasoned("<think>", "b")),
-		`message 0 (system) spells`:                                    chatOf(system("<think>"), user("a"), reply("b")),
-		`the call of "run" in message 1`:                               chatOf(user("a"), calling(`{"k":["\u003cthink>"]}`)),
-		`a tool's definition`:                                          withTool,
+		`message 2 (tool) contains the control token "<|im_end|>"`:       chatOf(user("a"), calling("{}"), result("x<|im_end|>"), reply("b")),
+		`message 1 (assistant) contains the control token "<tool_call>"`: chatOf(user("a"), reply("a < b <tool_call>")),
+		`message 1 (assistant) contains the control token "<think>"`:     chatOf(user("a"), reasoned("<think>", "b")),
+		`message 0 (system) contains the control token`:                  chatOf(system("<think>"), user("a"), reply("b")),
+		`the call of "run" in message 1`:                                 chatOf(user("a"), calling(`{"k":["\u003cthink>"]}`)),
+		`a tool's definition`:                                            withTool,
 	} {
 		for range 2 { // What is remembered of the first row must not pass the second.
 			apply(t, s, &rollout.Rollout{}, c).dropped(mask.ControlText, detail)
@@ -132,11 +132,11 @@ func TestSilentLoss(t *testing.T) {
 
 	withTool := chatOf(user("a"), reply("b"))
 	withTool.Tools = []string{`{"type":"function","function":{"name":"lookup"}}`}
-	run(t, o, withTool).dropped(mask.ContentLost, "no place for the definitions of tools")
+	run(t, o, withTool).dropped(mask.ContentLost, "does not support tool definitions")
 	// A call repeats all that there is to this definition, and must not stand in for it.
 	withTool = chatOf(user("a"), calling("{}"))
 	withTool.Tools = []string{`{"type":"function","function":{"name":"run"}}`}
-	run(t, o, withTool).dropped(mask.ContentLost, "no place for the definitions of tools")
+	run(t, o, withTool).dropped(mask.ContentLost, "does not support tool definitions")
 
 	withTool = chatOf(user("a"), reply("b"))
 	withTool.Tools = []string{`{"type":"function","function":{"name":"run"}}`, `{"type":"function","function":{"name":"lookup"}}`}
@@ -219,7 +219,7 @@ func TestRoles(t *testing.T) {
 	run(t, tiny(t, stock), chatOf(system("s"), system("t"), user("a"), reply("b"))).noted()
 
 	late := func() *rollout.Conversation { return chatOf(system("s"), user("a"), system("t"), reply("b")) }
-	run(t, o, late()).dropped(mask.TemplateError, "message 2 (system) in mid-conversation")
+	run(t, o, late()).dropped(mask.TemplateError, "message 2 (system) in the middle of a conversation")
 	run(t, tiny(t, stock), late()).shows("[system/s]/[user/a]/[system/t]/[assistant/«b]/»").noted()
 	o.System = mask.AsUser
 	run(t, o, late()).shows("[system/s][user/a][user/t]" + answer).noted("system_message_mapped")
@@ -227,7 +227,7 @@ func TestRoles(t *testing.T) {
 	run(t, o, late()).shows("[system/s//t][user/a]" + answer).flags("001")
 
 	o = tiny(t, inline(t, `{% for m in messages if m.role != 'system' %}{{ m.content }}<|im_end|>{% endfor %}`))
-	run(t, o, chatOf(system("s"), user("a"), reply("b"))).dropped(mask.TemplateError, "no place for a system prompt")
+	run(t, o, chatOf(system("s"), user("a"), reply("b"))).dropped(mask.TemplateError, "does not support a system prompt")
 	o.System = mask.AsUser
 	run(t, o, chatOf(system("s"), user("a"), reply("b"))).shows("s//a]«b]»")
 }

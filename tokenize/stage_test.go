@@ -170,7 +170,7 @@ func TestNamedTemplatesVariablesAndDate(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for want, set := range map[string]func(*options){
 		"YYYY-MM-DD":             func(o *options) { o.Date = "today" },
-		"is set for each row":    func(o *options) { o.Variables = map[string]any{"tools": nil} },
+		"is set by rollsift":     func(o *options) { o.Variables = map[string]any{"tools": nil} },
 		"cannot be rendered":     func(o *options) { o.Source, o.History = mask.Captured, mask.Split },
 		"set tokenizer too":      func(o *options) { o.Tokenizer = "" },
 		"is not a folder":        func(o *options) { o.Tokenizer = "qwen" },

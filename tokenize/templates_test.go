@@ -93,7 +93,7 @@ func TestATemplateForToolsIsProbedWithOne(t *testing.T) {
 
 	o.Template = "tool_use"
 	run(t, o, tooled("d", user("a"), calling("{}"))).shows(want)
-	run(t, o, chatOf(user("a"), reply("b"))).dropped(mask.TemplateError, "needs the definitions of tools")
+	run(t, o, chatOf(user("a"), reply("b"))).dropped(mask.TemplateError, "requires tool definitions")
 }
 
 func TestATurnThatEndsEveryTextIsNotThePrompt(t *testing.T) {
@@ -103,7 +103,7 @@ func TestATurnThatEndsEveryTextIsNotThePrompt(t *testing.T) {
 
 func TestACallWithNoStopTokenIsRefused(t *testing.T) {
 	o := tiny(t, inline(t, `{% for m in messages %}`+headOf+`{{ m.content }}{{ m.tool_calls[0].function | tojson if m.tool_calls else '<|im_end|>' }}{% endfor %}`+prompt))
-	run(t, o, chatOf(user("a"), calling("{}"), result("r"), reply("b"))).dropped(mask.TemplateError, "it writes none after a call")
+	run(t, o, chatOf(user("a"), calling("{}"), result("r"), reply("b"))).dropped(mask.TemplateError, "the template writes none after a tool call")
 }
 
 func TestALastReplyWrittenAfterTheLoop(t *testing.T) {

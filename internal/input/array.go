@@ -97,7 +97,7 @@ func (c *cutting) findItems(source io.Reader) error {
 		case closed && errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, io.EOF):
-			return format.NotJSON(errors.New("it ends inside its list"))
+			return format.NotJSON(errors.New("it ends before its list is closed"))
 		case err != nil:
 			return err
 		case offset-item > textfile.MaxRecord:

@@ -48,7 +48,7 @@ func TestFieldsSayWhereTheConversationIs(t *testing.T) {
 		{input.Fields{Tools: "kit"}, `{"kit": "saw", "messages": ` + exchange + `}`, "fields.tools: the tools are not a list"},
 		{
 			input.Fields{Messages: "lgo"}, `{"log": ` + exchange + `}`,
-			`the record has no conversation at fields: {messages: lgo}; its keys are "log"; to read it, give its input fields: {messages: log}`,
+			`the record has no conversation at fields: {messages: lgo}; its keys are "log"; to read it, set this on the input: fields: {messages: log}`,
 		},
 	} {
 		Same(t, c.record, readWith(t, input.Input{Fields: c.fields}, c.record), c.want)
@@ -57,7 +57,7 @@ func TestFieldsSayWhereTheConversationIs(t *testing.T) {
 
 func TestUnknownRecordsComeWithTheFieldsThatWouldReadThem(t *testing.T) {
 	for record, want := range map[string]string{
-		`{"log": ` + exchange + `, "answer": "4", "info": {"policy": "S", "tools": [{}]}}`:                          `"log", "answer", "info"; to read it, give its input fields: {messages: log, system: info.policy, tools: info.tools}`,
+		`{"log": ` + exchange + `, "answer": "4", "info": {"policy": "S", "tools": [{}]}}`:                          `"log", "answer", "info"; to read it, set this on the input: fields: {messages: log, system: info.policy, tools: info.tools}`,
 		`{"question": "Q", "answer": "4", "solution": "2 + 2"}`:                                                     `fields: {prompt: question, completion: solution}`,
 		`{"context": [{"role": "user", "content": "Q"}], "reply": "A"}`:                                             `fields: {messages: context, completion: reply}`,
 		`{"question": "Q", "answer": "4", "prediction": "5"}`:                                                       `fields: {prompt: question, completion: prediction}`,

@@ -165,7 +165,7 @@ func TestALargeDamagedArrayIsRefusedWithoutBeingHeld(t *testing.T) {
 	in := fileInput(t, "a.json.zst", Zstandard("[\n")+strings.Repeat(item, 3*input.HoldSize>>20))
 	var got Result
 	allocated := Allocated(func() { got = LoadListing(t, listCut(t, 1000, in), []input.Input{in}, formats.All()) })
-	if len(got.Rollouts) != 1 || !strings.Contains(fmt.Sprint(got.Rollouts[0].Unreadable), "ends inside its list") || allocated > 2*input.HoldSize {
+	if len(got.Rollouts) != 1 || !strings.Contains(fmt.Sprint(got.Rollouts[0].Unreadable), "ends before its list is closed") || allocated > 2*input.HoldSize {
 		t.Errorf("got %v, having allocated %d bytes", account(got), allocated)
 	}
 }

@@ -56,7 +56,7 @@ func markDeclared(in Input, files []*format.Candidate) error {
 			continue
 		}
 		if card != nil && card.fault != nil && c.Path != root && !trainWord.MatchString(card.below(c.Path)) {
-			return fmt.Errorf("%w, so the split of %s is not known; mend it, or set assume_train: true on the input to train on every split", card.fault, card.below(c.Path))
+			return fmt.Errorf("%w, so the split of %s is not known; fix that file, or set assume_train: true on the input to train on every split", card.fault, card.below(c.Path))
 		}
 		asked = false
 	}

@@ -59,7 +59,7 @@ type PieceResult struct {
 // Read stops at the first error from yield, with the results so far, and fails if a file has changed since List.
 func (r *Reader) Read(ctx context.Context, unit Unit, yield func(piece int, r *rollout.Rollout, unreadable error) error) ([]PieceResult, error) {
 	if unit.Input < 0 || unit.Input >= len(r.inputs) {
-		return nil, fmt.Errorf("the unit is of input %d, but there are %d inputs", unit.Input, len(r.inputs))
+		return nil, fmt.Errorf("the work unit belongs to input %d, but there are %d inputs", unit.Input, len(r.inputs))
 	}
 	results := make([]PieceResult, len(unit.Pieces))
 	checked := map[disk.Stamp]bool{}
@@ -160,7 +160,7 @@ func (r *Reader) begin(ctx context.Context, input int, piece Piece) (*pass, erro
 		state.Side = append(state.Side, side.Path)
 	}
 	if piece.Detected > len(formats) {
-		return nil, fmt.Errorf("%s was listed by a program with other formats; plan the build again", piece.Place())
+		return nil, fmt.Errorf("%s was planned by an executable with a different set of formats; plan the build again", piece.Place())
 	}
 	p := &pass{ctx: ctx, reader: r, piece: piece, file: file, formats: formats, grades: r.grades[input], fieldPaths: fieldPaths(in.Fields)}
 	p.defaults = r.defaults[input]
@@ -184,7 +184,7 @@ func (p *pass) emit(rec *format.Record, r *rollout.Rollout, unreadable error) er
 		return err
 	}
 	if unreadable == nil && r == nil {
-		unreadable = errors.New("the format made no rollout of the record")
+		unreadable = errors.New("the format's reader returned no rollout for the record")
 	}
 	var fields []unread.Field
 	if unreadable == nil {

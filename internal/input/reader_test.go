@@ -37,7 +37,7 @@ func TestDamagedLines(t *testing.T) {
 		"joined joined.jsonl#0 a", "joined joined.jsonl#1 b", "run misnamed.json#0 a", "run misnamed.json#1 b",
 		"packed packed.jsonl.gz#0 !", "wrong wrong.jsonl.gz#0 !",
 	})
-	if cause := got.Rollouts[10].Unreadable.Error(); !strings.Contains(cause, "the 3 lines before the cut") {
+	if cause := got.Rollouts[10].Unreadable.Error(); !strings.Contains(cause, "its first 3 lines, which are intact") {
 		t.Errorf("the loss is not accounted for: %s", cause)
 	}
 	Same(t, "hash", got.Pieces[4].Hash, fmt.Sprintf("%x", xxh3.HashString128(packed[:len(packed)-4]).Bytes()))

@@ -141,7 +141,7 @@ func (p *pass) unknownFormat(rec *format.Record) error {
 		problem = "is not in the format " + in.Format
 	}
 	if proposed != nil {
-		advice = "; to read it, give its input fields: {" + strings.Join(proposed, ", ") + "}"
+		advice = "; to read it, set this on the input: fields: {" + strings.Join(proposed, ", ") + "}"
 	}
 	return fmt.Errorf("the record %s; its keys are %s%s", problem, Keys(rec), advice)
 }

@@ -70,7 +70,7 @@ func ReadScores(path string) (*ScoreTable, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(textAt)) {
 		if numeric[name] {
-			return nil, fmt.Errorf("scores: %s: %.60q is not a number, true or false, as it is in other rows; mend the cell or leave it empty", textAt[name], name)
+			return nil, fmt.Errorf("scores: %s: %.60q is not a number, true or false, as it is in other rows; fix the cell or leave it empty", textAt[name], name)
 		}
 		t.Unused = append(t.Unused, name)
 	}
@@ -96,7 +96,7 @@ func (t *ScoreTable) addKey(place string, cells jsonval.Object) error {
 		}
 	}
 	if earlier, taken := t.rowOf[joinKey(values)]; taken {
-		return fmt.Errorf("the row has the same %s as %s; a table gives each rollout one row", strings.Join(t.keys, " and "), t.Places[earlier])
+		return fmt.Errorf("the row has the same %s as %s; keep one row for each rollout", strings.Join(t.keys, " and "), t.Places[earlier])
 	}
 	t.rowOf[joinKey(values)], t.Places = len(t.Places), append(t.Places, place)
 	return nil

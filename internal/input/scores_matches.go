@@ -61,7 +61,7 @@ func (m ScoreMatches) Check(solvedKeys []string, strict bool, warn func(string))
 // surprises describes the columns that may not do what their author expects.
 func (t *ScoreTable) surprises(solvedKeys []string) (notes []string) {
 	if len(t.Unused) > 0 {
-		notes = append(notes, "the columns without numbers are not used: "+strings.Join(t.Unused, ", "))
+		notes = append(notes, "these columns are ignored because they hold no numbers: "+strings.Join(t.Unused, ", "))
 	}
 	if solvedKeys != nil && !slices.Equal(solvedKeys, rollout.DefaultScoreKeys()) {
 		return notes

@@ -193,7 +193,7 @@ func (p *pass) readEncoded() error {
 	case p.ctx.Err() != nil:
 		return p.ctx.Err()
 	case errors.Is(err, textfile.ErrTruncated) && m.lines && m.newlines > 0:
-		return p.refuse(fmt.Errorf("%w, or unpack it to use the %d lines before the cut", err, m.newlines))
+		return p.refuse(fmt.Errorf("%w, or decompress it to use its first %d lines, which are intact", err, m.newlines))
 	case err != nil:
 		return p.refuse(err)
 	case m.size == int64(len(m.held)):

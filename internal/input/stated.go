@@ -18,8 +18,8 @@ import (
 const StatedSplit = "record_says_heldout"
 
 // StatedSplitAdvice is the way out of StatedSplit.
-const StatedSplitAdvice = "these records say that they are of a split such as test. To have holdout drop them, " +
-	"give the key's path on the input, as in fields: {split: split}; to train on them, set assume_train: true"
+const StatedSplitAdvice = "these records have a field that names a held-out split, such as test. To have holdout drop them, " +
+	"name that field on the input, as in fields: {split: split}; to train on them, set assume_train: true"
 
 // statedDepth is how far objects that describe the task may be nested.
 const statedDepth = 3

@@ -143,7 +143,7 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 	}
 	if err != nil {
 		if w.wanted.skip(filepath.Base(path)) == "" {
-			return fmt.Errorf("rollouts: %w; mend or remove the link", err)
+			return fmt.Errorf("rollouts: %w; fix or remove the link", err)
 		}
 		w.found = append(w.found, &format.Candidate{Path: path, Skip: "a broken link"})
 		return nil
@@ -163,7 +163,7 @@ func (w *walker) visit(ctx context.Context, path, resolved, run string) error {
 	case info.Mode().IsRegular():
 		c.Stamp = disk.StampOf(path, info)
 	case run == "":
-		return fmt.Errorf("rollouts %s: not a regular file; save it to one first", path)
+		return fmt.Errorf("rollouts %s: not a regular file; save its content to a file first", path)
 	default:
 		c.Skip = "not a regular file"
 	}

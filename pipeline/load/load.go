@@ -49,7 +49,7 @@ type File = format.File
 // An Input is one entry of a config's rollouts, with a field for each of its keys.
 type Input = format.Input
 
-// Fields are the gjson paths of a record's TaskName, Reward and BackingDataset.
+// Fields are the gjson paths of a record's parts, with a field for each key of an input's fields option.
 type Fields = format.Fields
 
 // Formats returns the built-in formats, in the order that they are tried.

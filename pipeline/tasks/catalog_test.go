@@ -138,7 +138,7 @@ func TestDoubtfulHeldOutCatalogsAreRefused(t *testing.T) {
 		{"a.jsonl", `{"slug":"a"}`, Source{}, `found no task name among the columns "slug"`},
 		{"a.csv", "name,repo\na,o/a\nb,nan\n", Source{}, `a.csv:3: the task "b" has no backing dataset (1 of 2`},
 		{"a.csv", "name,repo\n\x1b[32ma\x1b[0m,o/a\n", Source{}, "would match no rollout"},
-		{"a.jsonl", `{"name":"a","repo":"o/a\u0000"}`, Source{}, "control or lost characters"},
+		{"a.jsonl", `{"name":"a","repo":"o/a\u0000"}`, Source{}, "control characters or garbled text"},
 		{"a.txt", "# tasks\na # slow\n", Source{BackingDataset: None}, "is not a single name"},
 		{"a.txt", "task_name\na # slow\n", Source{BackingDataset: None}, "is not a single name"},
 		{"a.csv", "id,slug\n0,a\n1,b\n", Source{BackingDataset: None}, "only numbers the rows"},
@@ -147,7 +147,7 @@ func TestDoubtfulHeldOutCatalogsAreRefused(t *testing.T) {
 		{"a.tsv", "name\trepo\na\t['o/a', 'o/", Source{}, "never closed"},
 		{"a.tsv", "name\trepo\na\t['o/a', ...]", Source{}, "not a whole list"},
 		{"a.jsonl", `{"name":"a","repo":{"id":1}}`, Source{}, "holds the object"},
-		{"a.csv", "name,repo\na,o/a\n", Source{Fields: Fields{BackingDataset: "rpeo"}}, `"rpeo", but there are only "name", "repo"`},
+		{"a.csv", "name,repo\na,o/a\n", Source{Fields: Fields{BackingDataset: "rpeo"}}, `"rpeo", but the catalog has only "name", "repo"`},
 		{"a.csv", "name,origin\na,o/a\n", Source{BackingDataset: "origin"}, `"origin" is a column`},
 	} {
 		c.source.Path = saveFiles(t, c.file, c.content)

@@ -109,12 +109,12 @@ func (c *columns) checkFound(has func(string) ([]string, bool)) error {
 	for _, path := range c.given() {
 		if !c.found[path] {
 			names, _ := has(path)
-			return fmt.Errorf("fields names the column %q, but there are only %s", path, quoted(names))
+			return fmt.Errorf("the fields option names the column %q, but the catalog has only %s", path, quoted(names))
 		}
 	}
 	if value := c.source.BackingDataset; value != "" && !isNone(value) {
 		if _, isColumn := has(value); isColumn {
-			return fmt.Errorf("backing_dataset is one value for every task, but %q is a column; write fields: {backing_dataset: %q}", value, value)
+			return fmt.Errorf("backing_dataset sets one value for all tasks, but %q is a column; to read that column, write fields: {backing_dataset: %q}", value, value)
 		}
 	}
 	return nil
@@ -208,7 +208,7 @@ func (c *columns) name(rec record, asks bool) (string, error) {
 	case first.value.Kind() >= pyjson.Array:
 		return "", fmt.Errorf("%.60q in the column %q is not a task's name; name the right column in fields.name", name, first.name)
 	case isGarbled(name):
-		return "", fmt.Errorf("the name %.60q in the column %q has line breaks, control or lost characters, and would match no rollout; mend it, or name the right column in fields.name", name, first.name)
+		return "", fmt.Errorf("the name %.60q in the column %q has line breaks, control characters or garbled text, and would match no rollout; fix it, or name the right column in fields.name", name, first.name)
 	case spreadsheetNumber.MatchString(name):
 		return "", fmt.Errorf("the name %q looks like a number that a spreadsheet has rounded; export the column as text", name)
 	}
@@ -285,7 +285,7 @@ func (c *columns) datasetsIn(cells []cell) (datasets []string, err error) {
 		}
 		datasets = c.addDatasets(datasets, list...)
 		if at := slices.IndexFunc(datasets, isGarbled); at >= 0 {
-			return nil, fmt.Errorf("the column %q holds %.60q, with control or lost characters; export the catalog again as plain UTF-8", cell.name, datasets[at])
+			return nil, fmt.Errorf("the column %q holds %.60q, with control characters or garbled text; export the catalog again as plain UTF-8", cell.name, datasets[at])
 		}
 	}
 	return datasets, nil

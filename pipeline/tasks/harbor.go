@@ -156,7 +156,7 @@ func readTaskFolder(dir string) (record, error) {
 	file := filepath.Join(dir, taskFile)
 	source, err := textfile.ReadFile(file, maxTaskFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return record{}, fmt.Errorf("%s has no %s, so the catalog may be partly copied; copy it again, or move the folder away if it is no task", dir, taskFile)
+		return record{}, fmt.Errorf("%s has no %s, so the catalog may be partly copied; copy it again, or move the folder away if it is not a task", dir, taskFile)
 	}
 	if err != nil {
 		return record{}, fmt.Errorf("%s: %w", file, err)
@@ -170,7 +170,7 @@ func readTaskFolder(dir string) (record, error) {
 			line, _ := at.Position()
 			file = fmt.Sprintf("%s:%d", file, line)
 		}
-		return record{}, fmt.Errorf("%s: %w; mend the file or copy it again", file, err)
+		return record{}, fmt.Errorf("%s: %w; fix the file or copy it again", file, err)
 	}
 	object, err := json.Marshal(finite(settings))
 	if err != nil {

@@ -53,15 +53,15 @@ func NewHoldout(splits *Splits, rule Rule) (*Holdout, error) {
 		if len(rule.Against) == 0 || slices.Contains(rule.Against, c.Name) {
 			h.against = append(h.against, c)
 		} else if c.Tasks[0].Unnamed && slices.ContainsFunc(rule.Against, func(name string) bool { return splits.Catalog(name) != nil }) {
-			return nil, fmt.Errorf("the tasks of %q have no names, so only their text can hold them out; add the split to against", c.Name)
+			return nil, fmt.Errorf("the tasks of %q have no names, so they can be matched only by their text; add that split to the against option", c.Name)
 		}
 	}
 	for _, name := range rule.Against {
 		switch {
 		case len(names) == 0:
-			return nil, fmt.Errorf("against names %q, but no split is held out; add its catalog under tasks", name)
+			return nil, fmt.Errorf("the against option lists %q, but no split is held out; add its catalog under tasks", name)
 		case !slices.Contains(names, name):
-			return nil, fmt.Errorf("against names %q, which is not a held-out split; choose from %s", name, quoted(names))
+			return nil, fmt.Errorf("the against option lists %q, which is not a held-out split; choose from %s", name, quoted(names))
 		}
 	}
 	for _, c := range h.against {

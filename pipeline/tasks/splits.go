@@ -23,7 +23,7 @@ func CheckSplitName(name string) error {
 	case !splitName.MatchString(name):
 		return fmt.Errorf("%q cannot name a split, since it becomes part of a file's name; use letters, digits, _ and -", name)
 	case strings.EqualFold(name, Retry):
-		return fmt.Errorf("no split may be called %q, since %s has another meaning; rename it", name, IndexFile(Retry))
+		return fmt.Errorf("no split may be called %q, since the file name %s is reserved; rename it", name, IndexFile(Retry))
 	case strings.EqualFold(name, Train) && name != Train:
 		return fmt.Errorf("the split %q would be held out; write %q for the training split", name, Train)
 	}
@@ -86,7 +86,7 @@ func (c *Catalog) CheckBacked() error {
 		return fmt.Errorf("%s: no task has a backing dataset; name its column in fields.backing_dataset, "+
 			"or set backing_dataset: none to match these tasks by name and text alone (in a build, --set tasks.%s.backing_dataset=none)", c.Source.Path, cmp.Or(c.Name, "SPLIT"))
 	}
-	return fmt.Errorf("%s: the task %q has no backing dataset (%d of %d have none), so what it leaks cannot be checked; "+
+	return fmt.Errorf("%s: the task %q has no backing dataset (%d of %d have none), so leakage through shared data cannot be checked; "+
 		"fill it in, with the task's own name if it shares its data with no other", bare[0].place, bare[0].Name, len(bare), len(c.Tasks))
 }
 

@@ -75,11 +75,11 @@ func Arrange(rollouts []Rollout, o Options) (*Layout, error) {
 		subset := dataset.Subset{Name: "default", Default: i == len(sizes), Splits: []dataset.Split{describe("train", layout.Shards[:end])}}
 		switch rows := subset.Splits[0].Rows; {
 		case !subset.Default && rows == 0:
-			return nil, fmt.Errorf("output.subsets: the first rollout alone has more than %d rows; ask for a larger subset", sizes[i])
+			return nil, fmt.Errorf("output.subsets: the first rollout alone gives more than %d rows, and a rollout's rows stay together; ask for a larger subset", sizes[i])
 		case !subset.Default:
 			subset.Name = subsetName(sizes[i])
 			if end == len(shards) && rows < int64(sizes[i]) {
-				o.Warnf("subset %s has only %d rows, which is all that were kept", subset.Name, rows)
+				o.Warnf("subset %s has only %d rows, because no more were kept", subset.Name, rows)
 			}
 		case len(sizes) > 0:
 			subset.Name = "full"

@@ -17,7 +17,7 @@ func splitOffValidation(rollouts []Rollout, o Options) (train, validation []Roll
 	}
 	groupOf, groups := connect(rollouts, o)
 	if len(groups) < 2 {
-		return nil, nil, errors.New("output.validation: all rows are linked by their tasks and backing datasets, so none can be set apart; remove the option")
+		return nil, nil, errors.New("output.validation: all rows are linked by shared tasks or backing datasets, so any validation split would leak into training; remove the option")
 	}
 	total := 0
 	for _, g := range groups {

@@ -85,7 +85,7 @@ func (e *expander) expand(node *yaml.Node, depth int, aliased bool) (*yaml.Node,
 	case node.Kind == yaml.AliasNode:
 		return e.expand(node.Alias, depth+1, true)
 	case e.hasLocalTag(node):
-		return nil, &ParseError{node.Line, "YAML takes a leading ! for a tag and drops it, and tags such as !include are not supported; put the value in quotes"}
+		return nil, &ParseError{node.Line, "YAML reads a leading ! as a tag and drops it, and tags such as !include are not supported; put the value in quotes"}
 	}
 	out := *node
 	if out.ShortTag() == "!!timestamp" { // Dates stay as typed.
@@ -128,7 +128,7 @@ func mergeKeys(node *yaml.Node) error {
 	}
 	for _, source := range merged {
 		if source.Kind != yaml.MappingNode {
-			return &ParseError{source.Line, "<< merges a mapping, as in `<<: *name`"}
+			return &ParseError{source.Line, "<< must be followed by a mapping to merge, as in `<<: *name`"}
 		}
 		for key, value := range Pairs(source) {
 			if _, seen := lines[key.Value]; !seen {

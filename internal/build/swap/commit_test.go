@@ -178,7 +178,7 @@ func TestBothFilesOfOneNameAreKept(t *testing.T) {
 		"README.md.yours": "earlier", "README.md.yours-2": "edited", "data/new.parquet.yours": "mine",
 		"both": "one", "both.yours": "two", "kind/file": "inside", "kind.yours": "plain",
 	})
-	if len(warnings) != 4 || !strings.Contains(warnings[0], "kept as "+d.Dir) {
+	if len(warnings) != 4 || !strings.Contains(warnings[0], "renamed to "+d.Dir) {
 		t.Errorf("warnings: %q", warnings)
 	}
 }

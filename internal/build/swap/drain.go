@@ -140,7 +140,7 @@ func (d *Draft) keepBeside(path, root, name string) error {
 	if err := move(path, filepath.Join(root, kept)); err != nil {
 		return err
 	}
-	d.warnf("another file took the name %s during a rebuild, so yours is kept as %s", name, filepath.Join(d.Dir, kept))
+	d.warnf("another file named %s appeared during the rebuild, so yours was renamed to %s", name, filepath.Join(d.Dir, kept))
 	return nil
 }
 

@@ -24,7 +24,7 @@ var ErrNoLocks = errors.New("the file system does not support locks")
 func (t Target) Lock(shared bool) (*Lock, error) {
 	for range 5 {
 		if err := os.MkdirAll(t.Side, 0o777); err != nil {
-			return nil, fmt.Errorf("cannot work beside the output folder: %w; choose another with --out or output.dir", err)
+			return nil, fmt.Errorf("cannot create a working folder next to the output folder: %w; choose another with --out or output.dir", err)
 		}
 		lock := &Lock{flock.New(filepath.Join(t.Side, "lock"), flock.SetPermissions(0o666)), t.Side}
 		try := lock.file.TryLock

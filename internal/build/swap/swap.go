@@ -112,7 +112,7 @@ func (t Target) Check() (*dataset.Manifest, error) {
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".DS_Store" }) {
 		manifest, err = t.readIndex(t.Dir)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, dataset.ErrNotOurs) {
-			return nil, fmt.Errorf("the output folder %s is not empty and holds no %s of rollsift's; empty it, or choose another with %s",
+			return nil, fmt.Errorf("the output folder %s is not empty and has no %s written by rollsift; empty it, or choose another with %s",
 				t.Dir, t.index(), t.option())
 		} else if err != nil {
 			return nil, err

@@ -61,7 +61,7 @@ func (w *Watch) Start(r *rollout.Rollout) {
 	w.unread = *r
 	r.DecodeWith(func() (conversations []*rollout.Conversation, err error) {
 		if w.r != r {
-			return nil, errors.New("the rollout was first decoded after it had left the stages")
+			return nil, errors.New("the rollout's conversations were first requested after its stages had finished; call Conversations inside Apply")
 		}
 		defer func() {
 			if cause := recover(); cause != nil { // The stage that asked is not to blame.

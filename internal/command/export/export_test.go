@@ -207,7 +207,7 @@ func TestAFailedExportLeavesTheLastOne(t *testing.T) {
 
 func TestUsersFilesAreNeverLost(t *testing.T) {
 	theirs := corpustest.Folder(t, map[string]string{"notes.txt": "mine"})
-	for folder, want := range map[string]string{theirs: "is not empty and holds no export.json", buildChats(t, reasoned, "[secrets]"): "holds a dataset"} {
+	for folder, want := range map[string]string{theirs: "is not empty and has no export.json", buildChats(t, reasoned, "[secrets]"): "holds a dataset"} {
 		_, err := Run(t.Context(), request(t, released, "verl", folder))
 		wantError(t, err, want)
 	}

@@ -393,7 +393,7 @@ func TestCommitThatCannotBeConfirmedSaysSo(t *testing.T) {
 		hubtest.LoseReply(w, r, next)
 	})
 	_, err := f.try(t.Context(), dir)
-	contains(t, fmt.Sprint(err), "did not say whether the commit landed", "pushing again")
+	contains(t, fmt.Sprint(err), "did not confirm that the commit was created", "pushing again")
 	f.Heal()
 	contains(t, printed(t, f.push(dir)), "Nothing to push")
 }
@@ -415,7 +415,7 @@ func TestPrivateDataNeverEntersAPublicRepository(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	f, dir := newFixture(t), build(t, "default", twoShards)
 	f.refuse(t.TempDir(), "not an output folder")
-	for name, want := range map[string]string{"sft": "OWNER/NAME", "hf://datasets/a/b/c": "whole repository", "a/b@" + strings.Repeat("a", 40): "only a branch"} {
+	for name, want := range map[string]string{"sft": "OWNER/NAME", "hf://datasets/a/b/c": "no path inside it", "a/b@" + strings.Repeat("a", 40): "only a branch"} {
 		f.opts.Repo = name
 		f.refuse(dir, want)
 	}

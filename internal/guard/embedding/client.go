@@ -129,7 +129,7 @@ func (c *Client) Embed(ctx context.Context, texts []string) ([][]float32, error)
 func (c *Client) checkDimensions(vector []float32) error {
 	c.dimensions.CompareAndSwap(0, int64(len(vector)))
 	if first := c.dimensions.Load(); first != int64(len(vector)) {
-		return fmt.Errorf("the model %q at %s gave vectors of %d and of %d numbers; if another model now has that name, delete the cache %s",
+		return fmt.Errorf("the model %q at %s returned embeddings of two sizes, %d and %d; if the model behind that name has changed, delete the cache %s",
 			c.options.Model, c.shown, first, len(vector), c.cache.dir)
 	}
 	return nil

@@ -136,7 +136,7 @@ func TestBadReplies(t *testing.T) {
 		{200, `{"data":[]}`, "0 embeddings for 2 texts", 1},
 		{200, `{"data":[{"index":0,"embedding":[1]},{"index":0,"embedding":[1]}]}`, "index 0", 1},
 		{200, `{"data":[{"embedding":[1]},{"embedding":[0]}]}`, "empty embedding", 1},
-		{200, `{"data":[{"embedding":[1]},{"embedding":[1,2]}]}`, "of 1 and of 2 numbers", 1},
+		{200, `{"data":[{"embedding":[1]},{"embedding":[1,2]}]}`, "two sizes, 1 and 2", 1},
 	} {
 		server := embeddingtest.New(t, byInitial, func(w http.ResponseWriter, r *http.Request, _ []string) bool {
 			if got := r.Header.Get("Authorization"); got != "Bearer hunter2" {

@@ -148,7 +148,7 @@ func parseVectors(body []byte, count int) ([][]float32, error) {
 			at = *item.Index
 		}
 		if at < 0 || at >= count || vectors[at] != nil {
-			return nil, fmt.Errorf("the index %d in its reply is repeated or belongs to no text", at)
+			return nil, fmt.Errorf("the index %d in its reply is repeated or out of range", at)
 		}
 		if vectors[at] = item.Embedding; !normalize(vectors[at]) {
 			return nil, errors.New("it returned an empty embedding; check that the model is an embedding model")

@@ -71,15 +71,15 @@ func (t *trial) weigh() verdict {
 	case m.hit.passage != nil && weight < specificEdited:
 		return chance
 	case isQuotation(m) && m.Text.asks():
-		return rate(resembles, 0.5, 0.5, "a small part, which both may quote from elsewhere")
+		return rate(resembles, 0.5, 0.5, "only a small part matches, and both may quote it from elsewhere")
 	case isQuotation(m):
 		return chance
 	case t.sameData:
-		return rate(copied, 1, 0.8, "asked of the same data")
+		return rate(copied, 1, 0.8, "both tasks use the same data")
 	case repeatsAnswer(m.Task.Answer, example, m.hit.exact || weight >= specificExact, t.scratch):
-		return rate(copied, 0.95, 0.8, "the answer repeats too")
+		return rate(copied, 0.95, 0.8, "the answer matches too")
 	case m.hit.exact && t.repeatsChoices():
-		return rate(copied, 0.95, 0.8, "its choices repeat too")
+		return rate(copied, 0.95, 0.8, "the answer choices match too")
 	case !unknownData && !t.onlyRead && weight < specificDespiteAnswer && answersDiffer(m.Task.Answer, example.Answer):
 		return chance
 	case m.hit.exact && weight >= specificExact, weight >= specificEdited:
@@ -87,13 +87,13 @@ func (t *trial) weigh() verdict {
 	case m.words < minRunWords && !unknownData:
 		return chance
 	case t.onlyRead && m.words >= minRunWords:
-		return rate(copied, 0.7, 0.55, "the rollout read it and was not asked it")
+		return rate(copied, 0.7, 0.55, "the rollout saw it, but not as its prompt")
 	case !unknownData || (!m.hit.exact && weight < plausibleEdited):
 		return chance
 	case t.answers() == sameAnswer:
 		return rate(copied, 0.6, 0.5, "a generic question, but with the same answer")
 	}
-	return rate(resembles, 0.6, 0.5, "a generic question, but nothing shows that the data differs")
+	return rate(resembles, 0.6, 0.5, "a generic question, which may or may not be about the same data")
 }
 
 // standsInFull reports whether the text has all of a question of some length, down to its wrapper.

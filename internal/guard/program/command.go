@@ -36,7 +36,7 @@ func Find(words []string, dir string) (Command, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return Command{}, fmt.Errorf("%q is not executable; use chmod +x, or name its interpreter first", words[0])
 	case strings.ContainsAny(words[0], " \t"):
-		return Command{}, errors.New("no program has that name, and no shell splits it into words; write a list, as in [python, judge.py]")
+		return Command{}, errors.New("no program has that name; the command is not run through a shell, so write it as a list, as in [python, judge.py]")
 	}
 	return Command{}, fmt.Errorf("there is no program %q; give a name on PATH, or a path from the config's folder such as ./judge", words[0])
 }

@@ -117,7 +117,7 @@ func (p *process) finish(grace context.Context) (err error) {
 			err = fmt.Errorf("the program failed after its last answer (%v)", p.cmd.ProcessState)
 		}
 	default:
-		err = fmt.Errorf("the program was killed, since it still ran %v after its input had ended", timeToExit)
+		err = fmt.Errorf("the program was killed because it was still running %v after its input ended", timeToExit)
 	}
 	p.kill()
 	return errors.Join(err, p.lastWords())

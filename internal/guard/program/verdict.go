@@ -57,9 +57,9 @@ func parseAnswer(line []byte, id int64) (a answer, err error) {
 	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case isMistyped:
-		return a, fmt.Errorf("has a JSON %s in %s, where that does not fit", mistyped.Value, mistyped.Field)
+		return a, fmt.Errorf("has a JSON %s in %s, which is the wrong type", mistyped.Value, mistyped.Field)
 	case err != nil:
-		return a, fmt.Errorf("has an %s; an answer takes id, keep, detail, scores and conversations, and those have the keys of the request's",
+		return a, fmt.Errorf("has an %s; an answer takes id, keep, detail, scores and conversations, and a conversation takes the same keys as in the request",
 			strings.TrimPrefix(err.Error(), "json: "))
 	case a.ID == nil || *a.ID != id: // After one line too many, each verdict would fall on the wrong rollout.
 		return a, fmt.Errorf(`does not repeat the request's "id": %d; write exactly one line for each request`, id)
@@ -84,11 +84,11 @@ func (r *Request) accept(a answer) (*Verdict, error) {
 	for i, given := range a.Conversations {
 		at := slices.IndexFunc(r.conversations, func(c *rollout.Conversation) bool { return given.Index != nil && c.Index == *given.Index })
 		if at < 0 {
-			return nil, fmt.Errorf(`has a fault in conversations[%d]: it needs the "index" of the conversation that it was made from`, i)
+			return nil, fmt.Errorf(`has an error in conversations[%d]: it needs the "index" of the conversation that it was made from`, i)
 		}
 		changed, err := given.replacing(r.conversations[at])
 		if err != nil {
-			return nil, fmt.Errorf("has a fault in conversations[%d]: %w", i, err)
+			return nil, fmt.Errorf("has an error in conversations[%d]: %w", i, err)
 		}
 		v.Conversations = append(v.Conversations, changed)
 	}
@@ -143,7 +143,7 @@ func (m message) read(arguments spellings[rollout.ToolCall]) (rollout.Message, e
 	case m.Role == rollout.Assistant && m.Trained == nil:
 		return out, errors.New(`is a reply, so it needs "trained" to say whether it takes loss`)
 	case m.Role != rollout.Assistant && (out.Trained || len(m.ToolCalls) > 0):
-		return out, errors.New("is trained or makes calls, which is only for the role assistant")
+		return out, errors.New("is trained or has tool calls, which only an assistant message may")
 	}
 	for _, given := range m.ToolCalls {
 		made, known := arguments.find(given.Function.Arguments)
@@ -169,7 +169,7 @@ func compactObject(raw json.RawMessage) (string, error) {
 	case odd.DuplicateKey != "":
 		return "", fmt.Errorf("repeats the key %.60s", odd.DuplicateKey)
 	case odd.Unreadable != "":
-		return "", fmt.Errorf("holds the number %.60s, which dataset readers alter", odd.Unreadable)
+		return "", fmt.Errorf("holds the number %.60s, which dataset loaders would change", odd.Unreadable)
 	}
 	return text, nil
 }

@@ -81,7 +81,7 @@ func NewRollout(f *format.File, rec *format.Record, agent, id string) *rollout.R
 // Unknown reports a line of a kind that the reader does not know. It is a fault if its body may hold a message.
 func (s *Session) Unknown(kind string, body jsonval.Object) {
 	if slices.ContainsFunc([]string{"message", "messages", "content", "role", "text"}, func(key string) bool { return !body.Get(key).Empty() }) {
-		s.Fault(rollout.UnreadField, "a line of type %.40q is not read, and may be a message", kind)
+		s.Fault(rollout.UnreadField, "a line of type %.40q is not recognized, and may be a message", kind)
 	} else {
 		s.r.Warn(fmt.Sprintf("unknown_line: %.40q", kind))
 	}

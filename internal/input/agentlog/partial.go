@@ -30,7 +30,7 @@ func (s *Session) supportedParts() []*rollout.Conversation {
 			parts = append(parts, c.Conversation)
 			continue
 		}
-		warnings = append(warnings, fmt.Sprintf("%s: %d of the %d replies in a context rest on %s",
+		warnings = append(warnings, fmt.Sprintf("%s: %d of the %d replies in a conversation are left out because they depend on %s",
 			warnPartLeftOut, chat.TrainedReplies(c.drafts[at:]), chat.TrainedReplies(c.drafts), c.drafts[at].Unsupported))
 		faults = append(faults, c.otherFaults()...)
 		for at > 0 && !c.drafts[at-1].Trained {
@@ -61,7 +61,7 @@ func (c context) otherFaults() []rollout.Fault {
 			continue
 		}
 		if !c.Continued && chat.LeavesWorkOpen(m.ToolCalls) {
-			faults = append(faults, rollout.Faultf(rollout.CutShort, "the session ends on a call, with no final answer"))
+			faults = append(faults, rollout.Faultf(rollout.CutShort, "the session ends on a tool call, with no final answer"))
 		}
 		break
 	}

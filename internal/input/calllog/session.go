@@ -19,7 +19,7 @@ const (
 	// WarnHistory marks a rollout with replies that stand only in a request.
 	WarnHistory = "history_not_logged"
 	// HistoryAdvice explains WarnHistory.
-	HistoryAdvice = "replies that stand only in a request take no loss; if the model wrote them, set train_history: true on the input"
+	HistoryAdvice = "replies that appear only in a request's history, with no logged response, take no loss; if the model wrote them, set train_history: true on the input"
 )
 
 // Sessions yields a record for each session, at the position of its last call. The first few
@@ -69,7 +69,7 @@ func Sessions(f *format.File, fromSide int, calls Calls) format.Records {
 func Parse(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 	s, gathered := format.Recall(rec).(*session)
 	if !gathered {
-		return nil, errors.New("a model call is read together with the rest of its log")
+		return nil, errors.New("a model call cannot be parsed without the rest of its log")
 	}
 	return s.rollout(f), nil
 }

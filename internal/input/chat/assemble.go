@@ -22,13 +22,13 @@ func Assemble(r *rollout.Rollout, drafts []Draft, tools []string) *rollout.Conve
 			r.Repair(RepairCutReply)
 		}
 		if d.unclearReasoning && d.Trained {
-			d.Unsupported = "a think block with several closing tags, so that its end is not known"
+			d.Unsupported = "a think block with several closing tags, so its end is ambiguous"
 		}
 		if d.weighted && d.Trained {
 			r.Warn(WarnLossWeight)
 		}
 		if d.Role != rollout.Assistant && (len(d.ToolCalls) > 0 || d.Reasoning != "") {
-			d.Unsupported = "a call or reasoning outside a reply"
+			d.Unsupported = "a tool call or reasoning, but is not an assistant message"
 		}
 		d.ToolCalls = slices.Clone(d.ToolCalls) // a draft can serve several conversations
 		c.Messages[i] = d.Message

@@ -74,7 +74,7 @@ func (c *Cache) Tools(list jsonval.Value) ([]string, error) {
 			return nil, err
 		}
 		if odd.Unreadable != "" {
-			return nil, errors.New("a tool definition holds the number " + odd.Unreadable + ", which dataset readers alter or refuse")
+			return nil, errors.New("a tool definition holds the number " + odd.Unreadable + ", which dataset loaders would change or reject")
 		}
 		tools = append(tools, tool)
 	}

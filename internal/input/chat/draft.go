@@ -90,7 +90,7 @@ func unknownPart(content jsonval.Value) string {
 		}
 	}
 	if onlyTexts {
-		return "a list of strings, which may be parts or data"
+		return "a list of strings, which could be text parts or JSON data"
 	}
 	if part == nil {
 		return ""
@@ -99,7 +99,7 @@ func unknownPart(content jsonval.Value) string {
 	for _, member := range part {
 		keys = append(keys, unread.Field{Member: member}.Path())
 	}
-	return "a part of no known shape, with the keys " + term.Few(keys, 6)
+	return "a content part of unknown shape, with the keys " + term.Few(keys, 6)
 }
 
 // AddReasoning appends a string, or the text of a list of parts, to the reasoning.

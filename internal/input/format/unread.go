@@ -57,6 +57,6 @@ func InspectAt(f *File, r *rollout.Rollout, shape *unread.Shape, path string, va
 // NoteDoubts states a fault for the first of these fields that could change what is trained.
 func NoteDoubts(r *rollout.Rollout, fields []unread.Field) {
 	if i := slices.IndexFunc(fields, func(f unread.Field) bool { return f.Doubt != "" }); i >= 0 {
-		AddFault(r, rollout.UnreadField, "%.120q is not read, and may be %s", fields[i].Parent+fields[i].Key, fields[i].Doubt)
+		AddFault(r, rollout.UnreadField, "the unrecognized field %.120q may be %s", fields[i].Parent+fields[i].Key, fields[i].Doubt)
 	}
 }

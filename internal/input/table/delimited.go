@@ -58,7 +58,7 @@ func readDelimited(file string, opts Options, emit emitter) error {
 		return h.readRows(file, text[h.end:], emit)
 	case delimited:
 		first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
-		return fmt.Errorf("%s: %w: no line names a column %s; the first is %.80q", file, ErrNoHeader, strings.Join(opts.Keys, ", "), first)
+		return fmt.Errorf("%s: %w: no line has any of the column names %s; the first line is %.80q", file, ErrNoHeader, strings.Join(opts.Keys, ", "), first)
 	}
 	return readNames(file, text, emit)
 }
@@ -210,7 +210,7 @@ func (h header) readRows(file string, body []byte, emit emitter) error {
 		case len(names) == 1 && isComment(file, cells[0]):
 			continue
 		case len(names) == 1 && !isDelimitedExt(textfile.Ext(file)) && strings.Contains(cells[0], " #"):
-			return row.errorf("%.80q is not a single name; give a comment a line of its own", cells[0])
+			return row.errorf("%.80q is not a single name; put comments on lines of their own", cells[0])
 		case len(cells) < len(names):
 			return row.errorf("the row has %d of the header's %d cells; if the file was cut short, copy it again, or else complete or remove the row", len(cells), len(names))
 		case len(cells) > len(names):

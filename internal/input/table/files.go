@@ -37,7 +37,7 @@ func Files(path string) ([]string, error) {
 	case err == nil && info.Mode().IsRegular():
 		return []string{path}, nil
 	case err == nil && !info.IsDir(): // a table is opened more than once, and a pipe would lose its start
-		err = errors.New("not a regular file; save the table to one")
+		err = errors.New("not a regular file; save the table to a file first")
 	case err == nil:
 		files, err = folderShards(path)
 	case strings.ContainsAny(path, "*?[{"):

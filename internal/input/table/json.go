@@ -71,7 +71,7 @@ func checkJSON(text []byte, place Row) error {
 			return place.errorf("the JSON stops in the middle of a value; if the file was cut short, copy it again")
 		}
 		line := max(place.Number, 1) + bytes.Count(text[:min(fault.Offset, len(text))], []byte("\n"))
-		return lineOf(place.File, line).errorf("not valid JSON (%w); mend it, or export the file again", fault)
+		return lineOf(place.File, line).errorf("not valid JSON (%w); fix it, or export the file again", fault)
 	}
 	return checkText(text, lineOf(place.File, max(place.Number, 1)))
 }

@@ -19,7 +19,7 @@ import (
 func checkFooter(file *io.SectionReader) error {
 	var trailer [8]byte
 	if _, err := file.ReadAt(trailer[:], file.Size()-8); err != nil || string(trailer[4:]) != "PAR1" {
-		return errors.New("it does not end as one")
+		return errors.New("it has no Parquet footer")
 	}
 	size := int64(binary.LittleEndian.Uint32(trailer[:]))
 	if size > min(file.Size()-8, textfile.MaxRecord) {
@@ -62,7 +62,7 @@ func pageSizes(file *io.SectionReader, chunk *format.ColumnMetaData) (sizes []in
 		case inflated > textfile.MaxRecord, inPage > textfile.MaxRecord/8:
 			return nil, errors.New("a page is past the limit of 1 GiB")
 		case header.CompressedPageSize < 0, at > end, values > chunk.NumValues, int64(header.DictionaryPageHeader.V.NumValues) > 8*inflated:
-			return nil, fmt.Errorf("a page does not fit the column %q", chunk.PathInSchema)
+			return nil, fmt.Errorf("a page of the column %q has inconsistent sizes", chunk.PathInSchema)
 		case header.Type != format.DictionaryPage:
 			sizes = append(sizes, inPage)
 		}

@@ -176,7 +176,7 @@ func checkText(text []byte, place Row) error {
 	}
 	for line := range bytes.Lines(text) {
 		if bytes.IndexByte(line, 0) >= 0 {
-			return place.errorf("holds zero bytes, so the file is damaged or is not text; export it again as UTF-8")
+			return place.errorf("contains NUL bytes, so the file is damaged or is not text; export it again as UTF-8")
 		}
 		if !utf8.Valid(line) {
 			break

@@ -93,7 +93,7 @@ func TestRefused(t *testing.T) {
 		"late.txt":        {"a\nname\nc\n", "late.txt:1: this looks like a row"},
 		"latin1.csv":      {"name\na\ncaf\xe9\n", "latin1.csv:3: the text is not UTF-8"},
 		"latin1.jsonl":    {"\"a\"\n\"caf\xe9\"\n", "latin1.jsonl:2: the text is not UTF-8"},
-		"zeros.txt":       {"a\nb\x00\x00\x00\x00", "zeros.txt:2: holds zero bytes"},
+		"zeros.txt":       {"a\nb\x00\x00\x00\x00", "zeros.txt:2: contains NUL bytes"},
 		"one-line.txt":    {"a,b,c", `one-line.txt:1: found no header, and "a,b,c" is not a single name`},
 		"columns.txt":     {"a x/y\n", "is not a single name"},
 		"cut.jsonl":       {"{\"name\":\"a\"}\n{\"name\":\"b", "cut.jsonl:2: the JSON stops"},

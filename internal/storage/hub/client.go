@@ -82,7 +82,7 @@ func New(opts Options) (*Client, error) {
 		return nil, errors.New("no folder for the Hugging Face cache is known; set HF_HOME")
 	}
 	if strings.ContainsFunc(opts.Token.reveal(), func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("the Hub token holds a space or a character that no token has; check HF_TOKEN and the token file")
+		return nil, errors.New("the Hub token contains a space or another invalid character; check HF_TOKEN and the token file")
 	}
 
 	// HTTP/2 would put every worker on one connection, which one stall then blocks.

@@ -33,7 +33,7 @@ type Committed struct {
 }
 
 // ErrUnconfirmed means that a commit was sent, and the Hub could not be asked whether it landed.
-var ErrUnconfirmed = errors.New("the Hub did not say whether the commit landed")
+var ErrUnconfirmed = errors.New("the Hub did not confirm that the commit was created")
 
 // Commit uploads what the Hub lacks and then makes the commit. Until that last
 // request, nothing that a reader of the repository can see has changed.

@@ -107,7 +107,7 @@ func (s *lfsStore) negotiate(ctx context.Context, u *Upload) (upload, verify *lf
 		return nil, nil, err
 	}
 	if len(reply.Objects) != 1 || reply.Objects[0].OID != u.SHA256 {
-		return nil, nil, errors.New("the Hub's storage answered about some other file")
+		return nil, nil, errors.New("the Hub's storage answered about a different file")
 	}
 	answer := reply.Objects[0]
 	if answer.Error != nil {

@@ -40,7 +40,7 @@ func (c *Client) CheckCard(ctx context.Context, kind Kind, card []byte) error {
 	var reply struct{ Warnings []struct{ Message string } }
 	err := c.call(ctx, postJSON(c.opts.Endpoint+"/api/validate-yaml", object{"content": string(card), "repoType": kind.singular()}), &reply)
 	for _, warning := range reply.Warnings {
-		c.warnf("the Hub says of the card: %s", c.serverText(warning.Message))
+		c.warnf("the Hub warns about the dataset card: %s", c.serverText(warning.Message))
 	}
 	return err
 }

@@ -85,7 +85,7 @@ func (c *Client) send(parent context.Context, r request, handle func(*http.Respo
 
 	req, err := http.NewRequestWithContext(ctx, r.method, r.url, nil)
 	if err != nil {
-		return errors.New("the Hub named an address that is not valid")
+		return errors.New("the Hub returned an invalid URL")
 	}
 	maps.Copy(req.Header, r.header)
 	req.Header.Set("User-Agent", "rollsift")

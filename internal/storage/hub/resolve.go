@@ -99,7 +99,7 @@ func (c *Client) list(ctx context.Context, repo Repo, commit string, optional bo
 	case optional && (offline || unreachable(err)):
 		return nil, nil
 	case offline:
-		return nil, fmt.Errorf("the cache has no listing of commit %.8s, so what it holds may be only a part, and %w; run once without it", commit, err)
+		return nil, fmt.Errorf("the cache has no file list for commit %.8s, so its copy may be incomplete, and %w; run once without it", commit, err)
 	}
 	return tree, err
 }
@@ -172,7 +172,7 @@ func (t Tree) match(pattern string, need func(string) bool) ([]string, error) {
 	case len(files) > 0:
 		return files, nil
 	case len(passedOver) > 0:
-		return nil, fmt.Errorf("none of the %d files there, such as %q, is of a kind that is read here", len(passedOver), passedOver[0])
+		return nil, fmt.Errorf("none of the %d files there, such as %q, is of a supported type", len(passedOver), passedOver[0])
 	}
 	return nil, fmt.Errorf("no file matches %q; the repository holds %s", pattern, topLevel(all))
 }

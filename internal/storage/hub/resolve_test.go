@@ -216,8 +216,8 @@ func TestOfflineIsCompleteOrAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.resolve("/a/1.json")
-	f.refuse("/a", "only a part")
-	f.refuse("/a/*.json", "only a part")
+	f.refuse("/a", "may be incomplete")
+	f.refuse("/a/*.json", "may be incomplete")
 	f.wantRequests("", requests)
 }
 

@@ -55,7 +55,7 @@ func (c *Client) tokenizer(ctx context.Context, at Location) (*Snapshot, error) 
 		}
 		if tree == nil {
 			if len(unknown) > 0 {
-				c.warnf("the cache does not say whether %s has %s; going on without (one run with the network settles it)",
+				c.warnf("the cache does not say whether %s has %s; assuming that it does not (run once online to check)",
 					at.Repo, strings.Join(unknown, " or "))
 			}
 			snapshot.Files = cached

@@ -116,7 +116,7 @@ func (c *Client) listPages(ctx context.Context, repo Repo, commit string, attemp
 	seen := map[string]bool{}
 	for address := c.apiURL(repo, "tree", commit) + "?recursive=true&expand=false"; address != ""; {
 		if seen[address] {
-			return nil, errors.New("the pages of the Hub's listing run in a circle")
+			return nil, errors.New("the Hub's file listing links back to an earlier page")
 		}
 		seen[address] = true
 		page := get(address)
@@ -160,7 +160,7 @@ func (c *Client) readPage(resp *http.Response, tree Tree) (string, error) {
 	}
 	next, err := resp.Request.URL.Parse(c.viaEndpoint(match[1]))
 	if err != nil {
-		return "", errors.New("the Hub's listing links to a next page that is not an address")
+		return "", errors.New("the Hub's listing has an invalid link to its next page")
 	}
 	return next.String(), nil
 }

@@ -100,7 +100,7 @@ func ParseRepo(kind Kind, name string) (Location, error) {
 	if IsURL(name) {
 		at, err := ParseURL(name)
 		if err == nil && (at.Repo.Kind != kind || at.Path != "") {
-			err = fmt.Errorf("%q is not a whole repository among the Hub's %s; write OWNER/NAME", name, kind)
+			err = fmt.Errorf("%q must name one of the Hub's %s, with no path inside it; write OWNER/NAME", name, kind)
 		}
 		return at, err
 	}

@@ -137,13 +137,13 @@ func (w *writer) write(m member) error {
 	name := path.Clean(slashed)
 	switch {
 	case !filepath.IsLocal(filepath.FromSlash(name)), strings.Contains("/"+slashed+"/", "/../"), strings.HasPrefix(name[1:], ":/"):
-		return errors.New("the name leads out of the archive; pack it again with relative names")
+		return errors.New("its path points outside the archive; pack it again with relative names")
 	case strings.ContainsFunc(name, unicode.IsControl):
 		return errors.New("the name holds a control character; rename it and pack it again")
 	case m.mode.IsDir(), strings.HasSuffix(slashed, "/") && m.size == 0:
 		return w.folder(name)
 	case !m.mode.IsRegular():
-		return errors.New("it is a link or a special file; pack what it stands for, as `tar --dereference --hard-dereference` does")
+		return errors.New("it is a link or a special file; pack the real file instead, as `tar --dereference --hard-dereference` does")
 	}
 	if err := cmp.Or(w.spend(entryBytes), w.spend(m.size)); err != nil {
 		return err

@@ -102,7 +102,7 @@ func (w *writer) padding(content io.Reader) error {
 		n, err := interruptible{w.ctx, content}.Read(buffer)
 		switch {
 		case len(bytes.Trim(buffer[:n], "\x00")) > 0:
-			return errors.New("more data follows its end, as when archives are joined; name each by itself")
+			return errors.New("there is data after the end of the archive, as when archives are concatenated; give each archive as a separate file")
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -134,5 +134,5 @@ func explainDamage(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return textfile.ErrTruncated
 	}
-	return fmt.Errorf("it is damaged, cut short or not what its name says (%w); copy or download it again", err)
+	return fmt.Errorf("it is damaged, cut short or not in the format that its extension suggests (%w); copy or download it again", err)
 }

@@ -90,10 +90,10 @@ func TestABadArchiveIsRefusedAndLeavesNothing(t *testing.T) {
 		data []byte
 		want string
 	}{
-		{"up.tar", tarOf(file("a/../../b")), "leads out"},
-		{"root.tar", tarOf(file("/b")), "leads out"},
-		{"up.zip", zipOf(zip.FileHeader{Name: `..\b`}, nil), "leads out"},
-		{"drive.zip", zipOf(zip.FileHeader{Name: `C:\b`}, nil), "leads out"},
+		{"up.tar", tarOf(file("a/../../b")), "points outside"},
+		{"root.tar", tarOf(file("/b")), "points outside"},
+		{"up.zip", zipOf(zip.FileHeader{Name: `..\b`}, nil), "points outside"},
+		{"drive.zip", zipOf(zip.FileHeader{Name: `C:\b`}, nil), "points outside"},
 		{"control.tar", tarOf(file("a\x1b[2J")), "control character"},
 		{"twice.tar", tarOf(file("a"), file("./a")), "same name"},
 		{"clash.tar", tarOf(file("a"), file("a/b")), "same name"},
@@ -112,7 +112,7 @@ func TestABadArchiveIsRefusedAndLeavesNothing(t *testing.T) {
 		{"checksum.tgz", slices.Concat(packed[:len(packed)-8], make([]byte, 8)), "damaged"},
 		{"cut.zip", zipped[:len(zipped)-9], "cut short"},
 		{"flipped.zip", bytes.Replace(zipped, []byte("line"), []byte("lane"), 1), "damaged"},
-		{"joined.tar", slices.Concat(two, two), "follows its end"},
+		{"joined.tar", slices.Concat(two, two), "after the end of the archive"},
 		{"pointer.zip", []byte("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"},
 	} {
 		f := &Folder{Dir: t.TempDir()}

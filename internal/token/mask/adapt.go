@@ -13,7 +13,7 @@ import (
 func (k *Masker) Adapt(c *rollout.Conversation, notes Notes) error {
 	d := k.dialectFor(c)
 	if d.needsTools && len(c.Tools) == 0 {
-		return Refusef(TemplateError, "%s needs the definitions of tools, and this conversation has none; name a template that does without", d.name)
+		return Refusef(TemplateError, "%s requires tool definitions, and this conversation has none; choose a template that does not require them", d.name)
 	}
 	if d.inlines {
 		d.inlineReasoning(c, notes)
@@ -91,7 +91,7 @@ func (d *dialect) adaptRoles(c *rollout.Conversation, mapping string, notes Note
 			notes.Repair(systemMapped)
 			continue
 		case !d.laterSystem:
-			return Refusef(TemplateError, "%s has no place for %s in mid-conversation; set system: user or system: merge", d.name, describe(c.Messages, leading+i))
+			return Refusef(TemplateError, "%s cannot render %s in the middle of a conversation; set system: user or system: merge", d.name, describe(c.Messages, leading+i))
 		}
 		rest = append(rest, m)
 	}
@@ -110,7 +110,7 @@ func (d *dialect) adaptRoles(c *rollout.Conversation, mapping string, notes Note
 	}
 	if len(head) > 0 && !d.system {
 		if mapping != AsUser || len(rest) == 0 || rest[0].Role != rollout.User {
-			return Refusef(TemplateError, "%s has no place for a system prompt; system: user puts it at the top of the first user turn", d.name)
+			return Refusef(TemplateError, "%s does not support a system prompt; set system: user to put it at the top of the first user turn", d.name)
 		}
 		rest[0].Content, head = joinContents(append(head, rest[0])), nil
 		notes.Repair(systemMapped)

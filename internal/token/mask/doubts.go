@@ -18,7 +18,7 @@ func (k *Masker) Doubts() []string {
 		case !mentions(name):
 			doubts = append(doubts, fmt.Sprintf("does not use the variable %q", name))
 		case slices.Contains([]string{"false", "no", "off", "true", "yes", "on"}, strings.ToLower(text)) && !mentions(text):
-			doubts = append(doubts, fmt.Sprintf("gets the variable %q as the text %q; for a switch, write true or false without quotes", name, text))
+			doubts = append(doubts, fmt.Sprintf("gets the variable %q as the text %q; for a boolean, write true or false without quotes", name, text))
 		}
 	}
 	if _, given := k.plain.variables["bos_token"]; !given && mentions("bos_token") {

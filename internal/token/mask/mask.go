@@ -159,7 +159,7 @@ func (w *worker) layOut(c *rollout.Conversation, notes Notes) (*page, error) {
 		return nil, err
 	}
 	if len(c.Tools) > 0 && !d.tools {
-		return nil, Refusef(ContentLost, "%s has no place for the definitions of tools, and this conversation has %d; name a template that has", d.name, len(c.Tools))
+		return nil, Refusef(ContentLost, "%s does not support tool definitions, and this conversation has %d; choose a template that supports them", d.name, len(c.Tools))
 	}
 	if err := w.screen(d, c, tools); err != nil {
 		if !w.options.AllowControlText {

@@ -71,7 +71,7 @@ func (o Options) TemplateVariables() (map[string]jinja.Value, error) {
 	variables := map[string]jinja.Value{}
 	for name, value := range o.Variables {
 		if slices.Contains([]string{"messages", "tools", "documents", "add_generation_prompt"}, name) {
-			return nil, fmt.Errorf("%q is set for each row; remove it", name)
+			return nil, fmt.Errorf("%q is set by rollsift for each row, so it cannot be a template variable; remove it", name)
 		}
 		text, err := json.Marshal(withPythonFloats(value))
 		if err == nil {

@@ -118,7 +118,7 @@ func (w *worker) renderRow(d *dialect, req request) (*page, error) {
 		w.turns = p.turns
 		return p, nil
 	case isRunaway(err, req.messages):
-		return nil, fmt.Errorf("%s: %w, on only %d messages; mend it or name another template", d.name, err, len(req.messages))
+		return nil, fmt.Errorf("%s: %w, on a conversation of only %d messages; fix the template or choose another", d.name, err, len(req.messages))
 	}
 	return nil, Refusef(TemplateError, "%s: %v", d.name, err)
 }

@@ -11,7 +11,7 @@ import (
 // screen refuses content that would be read as structure.
 func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) error {
 	if tools.control != "" {
-		return Refusef(ControlText, "a tool's definition spells the control token %q", tools.control)
+		return Refusef(ControlText, "a tool's definition contains the control token %q", tools.control)
 	}
 	for i := range c.Messages {
 		m := &c.Messages[i]
@@ -28,7 +28,7 @@ func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) err
 		}
 		for _, text := range [...]string{content, thought, m.Name, m.ToolCallID} {
 			if token := d.controls.within(text); token != "" {
-				return Refusef(ControlText, "%s spells the control token %q", describe(c.Messages, i), token)
+				return Refusef(ControlText, "%s contains the control token %q", describe(c.Messages, i), token)
 			}
 		}
 		for _, call := range m.ToolCalls {
@@ -46,7 +46,7 @@ func (w *worker) screen(d *dialect, c *rollout.Conversation, tools *toolset) err
 func (d *dialect) screenCall(call rollout.ToolCall) (fault string) {
 	clean := func(text string) bool {
 		if token := d.controls.within(text); token != "" {
-			fault = fmt.Sprintf("spells the control token %q", token)
+			fault = fmt.Sprintf("contains the control token %q", token)
 		}
 		for _, delimiter := range d.delimiters {
 			if strings.Contains(text, delimiter) {

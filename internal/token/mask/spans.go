@@ -29,7 +29,7 @@ func (p *page) trainedSpans(spans []span, options *Options, notes Notes) ([]span
 		}
 
 		if t.body < 0 && (p.derived || options.SkipPrefill) {
-			return nil, Refusef(TemplateError, "cannot tell where %s starts: %s does not open it with its generation prompt", describe(p.messages, i), p.name)
+			return nil, Refusef(TemplateError, "cannot tell where %s starts: %s does not start it with the generation prompt", describe(p.messages, i), p.name)
 		}
 		first := len(spans)
 		if p.derived {
@@ -105,7 +105,7 @@ func (p *page) checkReply(i int, spans []span) error {
 	t := &p.turns[i]
 	hint := ""
 	if !p.derived {
-		hint = "; mask: derived ignores its generation markers"
+		hint = "; set mask: derived to ignore its generation markers"
 	}
 	// end is where the model has said all and must stop.
 	end := max(t.content.End, t.whole.Start)
@@ -122,7 +122,7 @@ func (p *page) checkReply(i int, spans []span) error {
 			if token := p.controls.last(tail); token != "" {
 				hint = "; if the model stops on " + token + ", list that under eos_token_id in its generation_config.json"
 			} else {
-				hint = "; it writes none after a call, so name another template"
+				hint = "; the template writes none after a tool call, so choose another"
 			}
 		}
 		return Refusef(TemplateError, "under %s, the trained text of %s does not end in a stop token (%s)%s",

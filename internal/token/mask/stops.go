@@ -64,7 +64,7 @@ func (d *dialect) studyStops(m *student.Model) error {
 	}
 	if d.replyStop.token == "" {
 		_, tail, _ := strings.Cut(last.text, probeAnswer)
-		return fmt.Errorf("it ends a reply with %q, where this tokenizer has no stop token; use the template and the tokenizer of one model", tail)
+		return fmt.Errorf("it ends a reply with %q, which has none of this tokenizer's stop tokens; use a template and a tokenizer from the same model", tail)
 	}
 
 	lastCall, answered := d.probe(question, call), d.probe(question, call, result, lastReply)

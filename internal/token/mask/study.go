@@ -23,10 +23,10 @@ func study(m *student.Model, t student.Template, options Options) (*dialect, err
 	d.traced, d.derived = true, options.Mask == Derived || !d.template.HasGeneration()
 	p, err := d.studyNeeds(t == m.ToolTemplate && t != m.Template)
 	if err != nil {
-		return nil, fmt.Errorf("cannot render a question and its answer: %w", err)
+		return nil, fmt.Errorf("cannot render a simple user and assistant exchange: %w", err)
 	}
 	if !p.shows(probeQuestion, probeAnswer) {
-		return nil, errors.New("the text of a question and its answer is not in what it renders; a template for content parts is not supported")
+		return nil, errors.New("it leaves out the text of a simple user and assistant exchange; templates that expect a list of content parts are not supported")
 	}
 	if p.marks(probeQuestion) {
 		return nil, errors.New("its generation markers cover the user's text; set mask: derived to ignore them")

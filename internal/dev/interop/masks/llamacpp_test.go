@@ -251,20 +251,20 @@ func (l *lesson) isTrue(refusal string, whole answer) bool {
 	own := words(l.chat.Messages[l.at])
 	_, afterFirst, _ := strings.Cut(whole.Text, own[0])
 	switch lost := lostMessage.FindStringSubmatch(refusal); {
-	case says("template line"), says("needs the definitions of tools"):
+	case says("template line"), says("requires tool definitions"):
 		return whole.Error != ""
-	case says("no place for a system prompt"):
+	case says("does not support a system prompt"):
 		return lacks("word0t")
-	case says("no place for the definitions of tools"):
+	case says("does not support tool definitions"):
 		return lacks("What to run")
 	case lost != nil:
 		return slices.ContainsFunc(words(l.chat.Messages[lost[1][0]-'0']), lacks)
-	case says("where this tokenizer has no stop token"):
+	case says("none of this tokenizer's stop tokens"):
 		return afterFirst != "" && strings.TrimSpace(afterFirst) == ""
 	case says("as two turns"):
 		between, _, found := strings.Cut(afterFirst, own[len(own)-1])
 		return found && strings.Contains(between, l.reply)
-	case says("writes none after a call"):
+	case says("writes none after a tool call"):
 		_, afterLast, _ := strings.Cut(whole.Text, own[len(own)-1])
 		next := anyMarker.FindString(afterLast)
 		return next != "" && next != l.stop()

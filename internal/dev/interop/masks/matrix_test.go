@@ -41,10 +41,10 @@ type matrix struct {
 }
 
 // templatesOwnRule matches the refusals that a plain conversation may get.
-var templatesOwnRule = regexp.MustCompile(`line \d+ raised|no place for a system prompt|needs the definitions of tools`)
+var templatesOwnRule = regexp.MustCompile(`line \d+ raised|does not support a system prompt|requires tool definitions`)
 
 // noTurn matches the refusals of templates that give an empty reply no proper turn.
-var noTurn = regexp.MustCompile(`writes nothing for|does not open it with its generation prompt`)
+var noTurn = regexp.MustCompile(`writes nothing for|does not start it with the generation prompt`)
 
 func TestEveryTemplateAgainstTransformers(t *testing.T) {
 	t.Parallel()

@@ -180,7 +180,7 @@ func parseAreal(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 		r.Warn("episode_guessed")
 	}
 	if at.guess != nil && at.guess.doubt != "" {
-		format.AddFault(r, rollout.CaptureFault, "the dump has no session ids, and %s; set group_size on the input to settle it", at.guess.doubt)
+		format.AddFault(r, rollout.CaptureFault, "the dump has no session ids, and %s; set group_size on the input so that episodes can be told apart", at.guess.doubt)
 	}
 	if f.Damaged {
 		r.Warn("dump_has_damaged_line")

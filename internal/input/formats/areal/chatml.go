@@ -43,10 +43,10 @@ func parseChatML(text string, generated [][2]int, cache *chat.Cache) (*chatML, *
 	}
 	preamble, rest, more := strings.Cut(text, chatMLStart)
 	if !more || !chatMLPreamble.MatchString(preamble) {
-		return unsupported("the text is not ChatML, the one template that messages can be recovered from; it starts with %.24q", text)
+		return unsupported("the text is not ChatML, and messages can be recovered only from ChatML; it starts with %.24q", text)
 	}
 	if strings.Contains(text, "<|vision_start|>") {
-		return unsupported("the text stands in for an image or a video")
+		return unsupported("the text has a placeholder for an image or a video")
 	}
 	c := &chatML{}
 	for n := 0; more; n++ {
@@ -59,7 +59,7 @@ func parseChatML(text string, generated [][2]int, cache *chat.Cache) (*chatML, *
 			body, closed = strings.CutSuffix(body, chatMLEOS)
 		}
 		if !headed || (!closed && (more || role != rollout.Assistant)) || format.TrimBlank(strings.ReplaceAll(tail, chatMLEOS, "")) != "" {
-			return unsupported("turn %d is not plain ChatML, or a message spells a turn marker", n)
+			return unsupported("turn %d is not plain ChatML, or a message contains a turn marker as text", n)
 		}
 		bodyStart := start + len(role) + 1
 		for ; len(generated) > 0 && generated[0][0] < start+len(turn); generated = generated[1:] {
@@ -109,7 +109,7 @@ func (c *chatML) add(role, body string, cache *chat.Cache) (err error) {
 	case rollout.Assistant:
 		c.addReply(body)
 	default:
-		return errors.New("its role is none of ChatML's")
+		return errors.New("its role is not a ChatML role")
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ type episode struct {
 }
 
 const (
-	doubtRetry = "the next row asks the same again, so this is either an episode or a reply that was thrown away"
-	doubtStray = "it does not start from its group's prompt, and has the reward of neither episode beside it"
+	doubtRetry = "the next row has the same prompt, so this row could be a whole episode or a discarded reply"
+	doubtStray = "this row neither starts with its group's prompt nor has the reward of a neighbouring episode"
 )
 
 // A border is the evidence that a row which asks the task starts an episode.

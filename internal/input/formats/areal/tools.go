@@ -43,7 +43,7 @@ func cutChatMLTools(system string, cache *chat.Cache) (rest string, tools []stri
 		tools, err = cache.Tools(list)
 		return head + tail, tools, err
 	}
-	return "", nil, errors.New("its tool definitions are not as a known template writes them, and cannot be recovered")
+	return "", nil, errors.New("its tool definitions match no known chat template, so they cannot be recovered")
 }
 
 // toolList returns definitions, written as lines of JSON or as XML, as a JSON list. It is empty if they are neither.

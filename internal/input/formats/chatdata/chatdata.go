@@ -56,7 +56,7 @@ func isAnthropic(f *format.File, rec *format.Record) bool {
 func parseChat(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 	b := bodyOf(f, rec)
 	if !b.found() && format.Mapped(&f.Input) {
-		return nil, errors.New("the record has no conversation where its input's fields say")
+		return nil, errors.New("the record has no conversation at the paths in the input's fields option")
 	}
 	if !b.found() {
 		return nil, errors.New("the record has no list of messages or conversations, and no prompt with a completion")

@@ -81,6 +81,6 @@ func (b *body) readLabel(in *format.Input, r *rollout.Rollout, top jsonval.Objec
 		r.Reward, b.judged = score, true
 	case in.Fields.Reward != "" || in.Rewards != "":
 	case score != nil && *score <= 0, word == "undesirable", word == "rejected":
-		format.AddFault(r, rollout.UnreadField, `"label" is %.20s, which may be a class or a verdict against the reply; if it is a verdict, set fields.reward`, word)
+		format.AddFault(r, rollout.UnreadField, `"label" is %.20s, which could be a class label or mark the reply as bad; if it grades the reply, set fields.reward`, word)
 	}
 }

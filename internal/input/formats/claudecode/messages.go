@@ -92,7 +92,7 @@ func (s *reader) read() []*rollout.Conversation {
 	}
 	if drafts := s.Drafts(); s.leaf.Get("isSidechain").True() &&
 		(helperID.MatchString(s.leaf.Get("agentId").Text()) || (len(drafts) > 0 && drafts[0].Content == "Warmup")) {
-		s.Fault(rollout.NoPrompt, "the interface ran this agent for itself, with no task")
+		s.Fault(rollout.NoPrompt, "Claude Code ran this agent internally, with no task from the user")
 	}
 	return s.Conversations()
 }

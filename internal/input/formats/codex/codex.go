@@ -65,12 +65,12 @@ func parse(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 	s := reader{Session: agentlog.NewSession(r), r: r, header: header}
 	s.NoResult = "aborted"
 	if !header.Get("history_base").Empty() {
-		s.Fault(rollout.NoPrompt, "the session goes on from a history that is in another file")
+		s.Fault(rollout.NoPrompt, "the session continues a history that is in another file")
 	}
 	s.addInstructions()
 	events = s.withoutRollbacks(events)
 	if lacksResults(events) {
-		s.Fault(rollout.CaptureFault, "a turn came to its answer, but the log lacks the result of one of its calls")
+		s.Fault(rollout.CaptureFault, "a turn finished, but the log lacks the result of one of its tool calls")
 	}
 	for i, e := range events {
 		if !isSummary(e, events[i+1:]) {

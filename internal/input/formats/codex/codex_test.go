@@ -112,7 +112,7 @@ func TestSessions(t *testing.T) {
 
 func TestWhatIsLeftOutForAnImageIsReported(t *testing.T) {
 	l := LoadOne(t, "rollout.jsonl", opening+items(image, says("Seen.")))
-	Same(t, "warning", slices.Contains(l.Warnings, "unsupported_part_left_out: 1 of the 2 replies in a context rest on an image"), true)
+	Same(t, "warning", slices.Contains(l.Warnings, "unsupported_part_left_out: 1 of the 2 replies in a conversation are left out because they depend on an image"), true)
 	Same(t, "the agent went on", l.Decoded[0].Continued, true)
 	Same(t, "no reply comes before it", LoadOne(t, "rollout.jsonl", header+items(image, says("Seen."))).Reasons(), "unsupported_content")
 }

@@ -119,7 +119,7 @@ func (t terminusReply) text(xml bool) string {
 // message, and the exchange of the second of its three subagents, which asks questions.
 func (c *atifContext) openHandoff(earlier *atifContext, delegates []*atifContext) {
 	if len(earlier.drafts) == 0 || len(delegates) != 3 || delegates[1] == nil {
-		c.faults = append(c.faults, rollout.Faultf(rollout.CaptureFault, "the context after a summary cannot be rebuilt without the trajectory of its questions"))
+		c.faults = append(c.faults, rollout.Faultf(rollout.CaptureFault, "the context after a summarization cannot be rebuilt, because the trajectory of the subagent that asked questions is missing"))
 		return
 	}
 	c.drafts = slices.Concat(earlier.drafts[:1], delegates[1].drafts)

@@ -200,7 +200,7 @@ func (dir confinedFolder) readJSON(path string) (object jsonval.Object, resolved
 		return nil, "", format.NotJSON(err)
 	}
 	if len(object) == 0 {
-		return nil, "", errors.New("the file is not a JSON object with members")
+		return nil, "", errors.New("the file is not a JSON object, or is an empty one")
 	}
 	return object, resolved, nil
 }

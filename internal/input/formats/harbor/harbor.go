@@ -162,7 +162,7 @@ func (t *trial) trajectories() []string {
 
 func (t *trial) conversations(f *format.File, r *rollout.Rollout) ([]*rollout.Conversation, error) {
 	if r.Attempt.Environment == "oracle" {
-		format.AddFault(r, rollout.NoReply, "the oracle agent runs the reference solution, and no model")
+		format.AddFault(r, rollout.NoReply, "the oracle agent runs the reference solution, not a model")
 		return nil, nil
 	}
 	a := &atifReader{r: r, file: f, cache: format.Cache(f), folder: t.folder, seen: map[string]bool{}}

@@ -35,7 +35,7 @@ func conversations(f *format.File, r *rollout.Rollout, sample jsonval.Object, mo
 	if calls := modelCalls(sample, model); len(calls) > 0 {
 		last := reader.finalCall(r, calls, messages)
 		if last < 0 {
-			format.AddFault(r, rollout.CaptureFault, "the sample's last reply is not the answer to any of its model calls")
+			format.AddFault(r, rollout.CaptureFault, "the sample's last reply matches the output of none of its model calls")
 		} else {
 			messages, trained = reader.asGenerated(r, sample, calls[:last+1], messages)
 			tools = reader.tools(calls[last].event.Get("tools"))

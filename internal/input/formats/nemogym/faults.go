@@ -43,7 +43,7 @@ func (g *gymRecord) noteFaults(r *rollout.Rollout) {
 	truncation := g.truncation()
 	resolved := g.top.Get("resolved").True() || (!g.top.Has("resolved") && r.Reward != nil && *r.Reward == 1)
 	if truncation != "" && resolved {
-		format.AddFault(r, rollout.EnvExcluded, "resolved, but %s", truncation)
+		format.AddFault(r, rollout.EnvExcluded, "the task counts as resolved, but %s", truncation)
 	}
 	if len(r.Faults) == 0 && (g.top.Get("mask_sample").True() || g.config.Get("mask_sample").True()) {
 		format.AddFault(r, rollout.EnvExcluded, "the environment set mask_sample")

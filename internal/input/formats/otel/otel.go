@@ -33,7 +33,7 @@ func Formats() []format.Format {
 }
 
 const turnOnContent = "set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental and " +
-	"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY, or what the instrumentation calls them"
+	"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY, or your instrumentation's equivalents"
 
 func gather(f *format.File, records format.Records) format.Records {
 	return calllog.Sessions(f, 0, func(yield func(*calllog.Call, error) bool) {
@@ -46,7 +46,7 @@ func gather(f *format.File, records format.Records) format.Records {
 			}
 		}
 		if !found {
-			yield(nil, errors.New("no span of the file is a model call; "+turnOnContent))
+			yield(nil, errors.New("no span in the file is a model call; "+turnOnContent))
 		}
 	})
 }
@@ -125,7 +125,7 @@ func readCall(f *format.File, envelope *format.Record, span, attributes jsonval.
 	case strings.HasPrefix(ending, "tool_") && !slices.ContainsFunc(call.Reply, hasCalls):
 		format.AddFault(r, rollout.CaptureFault, "a reply ended on a tool call that its span does not hold")
 	case attributes.First("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id") != "":
-		format.AddFault(r, rollout.CaptureFault, "the request goes on from a conversation that the server stored, so the span lacks its history")
+		format.AddFault(r, rollout.CaptureFault, "the request continues a conversation that the server stored, so the span lacks its history")
 	}
 	return call, nil
 }

@@ -186,7 +186,7 @@ func TestSpans(t *testing.T) {
 			[]object{chatSpan(`{"use_for_training":false,`+answered[1:], asked)}, []string{alone + " unread_field", "messages.#.use_for_training"},
 		},
 		"no content": {[]object{{"gen_ai.operation.name": "chat"}}, []string{"the span of a model call lacks its input or output messages, or they were cut short"}},
-		"no calls":   {[]object{{"http.method": "GET"}}, []string{"no span of the file is a model call"}},
+		"no calls":   {[]object{{"http.method": "GET"}}, []string{"no span in the file is a model call"}},
 	} {
 		Same(t, name, summary(t, text(each(c.spans, plain))), c.want)
 	}

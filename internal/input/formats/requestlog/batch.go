@@ -130,7 +130,7 @@ func (b *batchInputs) find(id string) (*format.Record, error) {
 	case b.err != nil:
 		return nil, fmt.Errorf("the batch's input file: %w", b.err)
 	case b.ambiguous[id]:
-		return nil, fmt.Errorf("several requests have the custom_id %.80q; give each batch a folder, or names such as a_input.jsonl and a_output.jsonl", id)
+		return nil, fmt.Errorf("several requests have the custom_id %.80q; put each batch in its own folder, or pair the files by name, as in a_input.jsonl and a_output.jsonl", id)
 	case b.lines[id] == "":
 		return nil, fmt.Errorf("no request of the batch's input file has the custom_id %.80q", id)
 	}

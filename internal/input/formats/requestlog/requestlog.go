@@ -200,7 +200,7 @@ func readCall(f *format.File, rec *format.Record, inputs *batchInputs) (*calllog
 	case isLiteLLM(top) && slices.ContainsFunc(slices.Concat(call.Request, call.Reply), isRedacted):
 		format.AddFault(r, rollout.CaptureFault, "LiteLLM redacted or shortened the messages before it logged them")
 	case settings.First("previous_response_id", "conversation") != "" || response.First("previous_response_id") != "":
-		format.AddFault(r, rollout.CaptureFault, "the request goes on from a conversation that the server stored, so the log lacks its history")
+		format.AddFault(r, rollout.CaptureFault, "the request continues a conversation that the server stored, so the log lacks its history")
 	case response.Get("choices").Path("0.finish_reason").Is("content_filter"):
 		format.AddFault(r, rollout.CutShort, "the provider's content filter stopped a reply")
 	}

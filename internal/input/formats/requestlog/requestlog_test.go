@@ -189,7 +189,7 @@ func TestBatches(t *testing.T) {
 		"in two folders": {map[string]string{"in/1.jsonl": request("a", "U"), "out/2.jsonl": answer("a", "A")}, []string{"0 u:U | *a:A"}},
 		"ids that clash": {
 			map[string]string{"x/input.jsonl": request("a", "U"), "y/input.jsonl": request("a", "V"), "output.jsonl": answer("a", "A")},
-			[]string{`0 ! several requests have the custom_id "a"; give each batch a folder, or names such as a_input.jsonl and a_output.jsonl`},
+			[]string{`0 ! several requests have the custom_id "a"; put each batch in its own folder, or pair the files by name, as in a_input.jsonl and a_output.jsonl`},
 		},
 		"no input":  {map[string]string{"out.jsonl": answer("a", "A")}, []string{"0 ! a batch's output holds no prompts; put its input file in the same folder, or list it under rollouts too"}},
 		"no output": {map[string]string{"in.jsonl": request("a", "U")}, []string{"0 ! the line is a request of a batch, and has no reply; give the batch's output file as well"}},
