@@ -140,7 +140,7 @@ func (p *pass) sniff() (found shape, encoded bool) {
 	var data []byte
 	for size := 256 << 10; size <= 64<<20; size *= 4 {
 		data = slices.Grow(data, size-len(data))
-		n, err := io.ReadFull(interruptible{p.ctx, source}, data[len(data):size])
+		n, err := io.ReadFull(textfile.Interruptible(p.ctx, source), data[len(data):size])
 		data = data[:len(data)+n]
 		head, tried := format.View(data), 0
 		switch {

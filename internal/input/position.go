@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/rollsift/rollsift/internal/base/textfile"
 	"github.com/rollsift/rollsift/internal/input/format"
 )
 
@@ -34,7 +35,7 @@ func (c *lineCount) recordsBefore(ctx context.Context, piece Piece) (int64, erro
 		return 0, err
 	}
 	defer f.Close()
-	lines := bufio.NewReaderSize(interruptible{ctx, io.NewSectionReader(f, c.offset, piece.Size-c.offset)}, scanSize)
+	lines := bufio.NewReaderSize(textfile.Interruptible(ctx, io.NewSectionReader(f, c.offset, piece.Size-c.offset)), scanSize)
 	if err := c.advance(lines, piece.Offset, piece.Size); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}

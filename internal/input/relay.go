@@ -41,7 +41,7 @@ func (r *relay) read(ctx context.Context, piece Piece, into []byte) (err error) 
 		}
 		r.cursor = &cursor{path: piece.Path, text: text}
 	}
-	source := interruptible{ctx, r.cursor.text}
+	source := textfile.Interruptible(ctx, r.cursor.text)
 	if _, err := io.CopyN(io.Discard, source, piece.Span.Start-r.cursor.offset); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package input
 
 import (
 	"bytes"
-	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -21,8 +20,6 @@ import (
 const (
 	// holdSize is how much text of unknown length is held before the rest is measured.
 	holdSize = 32 << 20
-	// stepSize is how much is read between two looks at the context.
-	stepSize = 16 << 20
 	// scanSize is the buffer of a pass that holds no record.
 	scanSize = 256 << 10
 	headSize = 4 << 10
@@ -73,7 +70,7 @@ func (p *pass) readPart(f *os.File) (err error) {
 
 func (p *pass) hash(f *os.File, offset, length int64) error {
 	hash := xxh3.New()
-	_, err := io.Copy(hash, interruptible{p.ctx, io.NewSectionReader(f, offset, length)})
+	_, err := io.Copy(hash, textfile.Interruptible(p.ctx, io.NewSectionReader(f, offset, length)))
 	p.result.Hash = hexHash(hash.Sum128())
 	return err
 }
@@ -123,7 +120,7 @@ func isPlain(head string) bool {
 // readAt fills the reader's buffer.
 func (p *pass) readAt(f *os.File, offset, length int64) ([]byte, error) {
 	data := p.reader.reserve(length)
-	_, err := io.ReadFull(interruptible{p.ctx, io.NewSectionReader(f, offset, length)}, data)
+	_, err := io.ReadFull(textfile.Interruptible(p.ctx, io.NewSectionReader(f, offset, length)), data)
 	return data, err
 }
 
@@ -214,13 +211,13 @@ func (p *pass) readEncoded() error {
 	}
 	defer source.Close()
 	if m.lines && (p.format == nil || p.format.Group == nil) {
-		return p.stream(interruptible{p.ctx, source}, m.longest)
+		return p.stream(textfile.Interruptible(p.ctx, source), m.longest)
 	}
 	if m.size > textfile.MaxRecord {
 		return p.refuse(errTooLarge)
 	}
 	data := p.reader.reserve(m.size)
-	if _, err := io.ReadFull(interruptible{p.ctx, source}, data); err != nil {
+	if _, err := io.ReadFull(textfile.Interruptible(p.ctx, source), data); err != nil {
 		return err
 	}
 	return p.text(format.View(data))
@@ -273,7 +270,7 @@ func (p *pass) measure() (m measurement, err error) {
 		}
 		scratch = slices.Grow(scratch[:0], scanSize)[:scanSize]
 		var n int
-		n, err = interruptible{p.ctx, source}.Read(scratch)
+		n, err = textfile.Interruptible(p.ctx, source).Read(scratch)
 		chunk = scratch[:n]
 	}
 }
@@ -299,19 +296,6 @@ func (p *pass) stream(source io.Reader, longest int64) error {
 		}
 		filled = copy(buffer, buffer[whole:])
 	}
-}
-
-// interruptible lets a context end a long read.
-type interruptible struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r interruptible) Read(b []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.Reader.Read(b[:min(len(b), stepSize)])
 }
 
 func hexHash(hash xxh3.Uint128) string {

@@ -68,7 +68,7 @@ func (c *cutting) scanText(ctx context.Context, scan func(io.Reader) error) erro
 		return err
 	}
 	defer source.Close()
-	return scan(interruptible{ctx, source})
+	return scan(textfile.Interruptible(ctx, source))
 }
 
 // spanSize returns the size of the span at an offset. It grows if the text is longer than was guessed.
@@ -183,7 +183,7 @@ func readFileAt(ctx context.Context, path string, offset int64, into []byte) err
 		return err
 	}
 	defer f.Close()
-	_, err = io.ReadFull(interruptible{ctx, io.NewSectionReader(f, offset, int64(len(into)))}, into)
+	_, err = io.ReadFull(textfile.Interruptible(ctx, io.NewSectionReader(f, offset, int64(len(into)))), into)
 	return err
 }
 

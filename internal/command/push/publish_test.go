@@ -164,7 +164,7 @@ func TestFirstPushAndTheSameAgain(t *testing.T) {
 	equal(t, "commits", f.main().Commits, 2)
 	equal(t, "private", f.main().Private, true)
 	equal(t, "uploads", []int{len(f.Requests("PUT /objects/")), len(f.Requests("PUT /parts/"))}, []int{1, 12})
-	equal(t, "progress", last, hub.Progress{Repo: last.Repo, Files: 2, TotalFiles: 2, Bytes: 1195, TotalBytes: 1195})
+	equal(t, "progress", last, hub.Progress{Files: 2, TotalFiles: 2, Bytes: 1195, TotalBytes: 1195})
 	contains(t, printed(t, result), "add      "+secondShard+" (1,190 bytes)", "tasks: ledger.jsonl", f.main().Commit[:8], "new private dataset")
 	for _, r := range f.Requests("") {
 		if r.Header.Get("Authorization") != "" && (r.Storage || strings.Contains(r.Path, "complete_multipart")) {

@@ -91,7 +91,6 @@ func Texts(conversations []*rollout.Conversation) []Text {
 	return all
 }
 
-// placeOf is empty for a name or an id, which holds no question.
 // mayBeProse is false for the usual names and ids. A malformed call can have a whole question for its name.
 func mayBeProse(label string) bool {
 	return strings.ContainsFunc(label, func(r rune) bool { return r <= ' ' || r >= utf8.RuneSelf })

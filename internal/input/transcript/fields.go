@@ -16,6 +16,16 @@ var RecordFields = unread.Fields{
 	Below: map[string]*unread.Shape{"metadata": unread.Declare(MetadataFields), "info": unread.Declare(InfoFields)},
 }
 
+// ExchangeShape declares a record that holds an API's request and its response, at the top or under those two keys.
+func ExchangeShape(request, response unread.Fields) *unread.Shape {
+	return unread.Declare(RecordFields, request, response, unread.Fields{
+		Below: map[string]*unread.Shape{
+			"request":  unread.Declare(RecordFields, request),
+			"response": unread.Declare(RecordFields, request, response),
+		},
+	})
+}
+
 // MetadataFields declares what Facts and Tools read of a record's metadata.
 var MetadataFields = unread.Fields{Encoded: true, Used: "task_name instance_id task_id problem_id " + strings.Join(toolKeys, " "), Left: unread.AnswerKeys}
 

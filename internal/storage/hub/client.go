@@ -134,7 +134,6 @@ func (c *Client) warnf(format string, args ...any) {
 // Progress describes one batch of transfers. Files that need no transfer are
 // not counted. The last report of a batch that succeeds has Files == TotalFiles.
 type Progress struct {
-	Repo              Repo
 	Files, TotalFiles int
 	Bytes, TotalBytes int64
 }

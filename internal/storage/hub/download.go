@@ -20,7 +20,7 @@ func (c *Client) fetch(ctx context.Context, repo Repo, commit string, tree Tree,
 	cache := c.cache(repo)
 	var missing []string // one path for each blob
 	waiting := map[string][]string{}
-	progress := &meter{c, Progress{Repo: repo}}
+	progress := &meter{client: c}
 	absent := 0
 	for _, path := range paths {
 		if err := ctx.Err(); err != nil {

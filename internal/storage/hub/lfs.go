@@ -32,7 +32,7 @@ type lfsAction struct {
 }
 
 func (c *Client) storeLFS(ctx context.Context, commit *Commit, uploads []*Upload) error {
-	s := &lfsStore{c, commit, &meter{c, Progress{Repo: commit.Repo}}, semaphore.NewWeighted(int64(c.opts.Workers))}
+	s := &lfsStore{c, commit, &meter{client: c}, semaphore.NewWeighted(int64(c.opts.Workers))}
 	objects := map[string]*Upload{}
 	for _, u := range uploads {
 		if objects[u.SHA256] == nil {

@@ -18,7 +18,6 @@ import (
 
 // A Snapshot is a set of files of one commit, all present in the cache.
 type Snapshot struct {
-	Repo   Repo
 	Commit string
 	// Dir is the local folder that stands for the repository's root. It is shared
 	// with other programs, and can hold more files than those asked for.
@@ -63,7 +62,7 @@ func (c *Client) resolve(ctx context.Context, at Location, need func(string) boo
 		return nil, err
 	}
 	cache := c.cache(at.Repo)
-	snapshot := &Snapshot{Repo: at.Repo, Commit: commit, Dir: cache.file(commit, ""), Pattern: at.Path}
+	snapshot := &Snapshot{Commit: commit, Dir: cache.file(commit, ""), Pattern: at.Path}
 
 	tree := cache.readTree(commit)
 	if tree == nil {

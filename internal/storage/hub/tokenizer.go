@@ -42,7 +42,7 @@ func (c *Client) tokenizer(ctx context.Context, at Location) (*Snapshot, error) 
 		return nil, err
 	}
 	cache := c.cache(at.Repo)
-	snapshot := &Snapshot{Repo: at.Repo, Commit: commit, Dir: cache.file(commit, "")}
+	snapshot := &Snapshot{Commit: commit, Dir: cache.file(commit, "")}
 
 	// The listing is not written to the cache. With it, Python would call a snapshot
 	// without weights incomplete, and offline it would then skip the additional templates.

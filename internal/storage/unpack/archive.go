@@ -78,7 +78,7 @@ func (f *Folder) archive(ctx context.Context, path, name string, outer *slot) (s
 	}
 	defer file.Close()
 	hash := xxh3.New()
-	size, err := io.Copy(hash, interruptible{ctx, file})
+	size, err := io.Copy(hash, textfile.Interruptible(ctx, file))
 	if err != nil {
 		return "", err
 	}
@@ -160,7 +160,7 @@ func (w *writer) write(m member) error {
 	if err != nil {
 		return explainClash(err)
 	}
-	_, err = io.Copy(file, interruptible{w.ctx, content})
+	_, err = io.Copy(file, textfile.Interruptible(w.ctx, content))
 	return cmp.Or(explainDamage(err), file.Close())
 }
 
@@ -186,16 +186,4 @@ func explainClash(err error) error {
 		return failed.Err // The member is named already.
 	}
 	return err
-}
-
-type interruptible struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.Reader.Read(p)
 }

@@ -99,7 +99,7 @@ func (w *writer) tar(content io.Reader) error {
 func (w *writer) padding(content io.Reader) error {
 	buffer := make([]byte, 32<<10)
 	for {
-		n, err := interruptible{w.ctx, content}.Read(buffer)
+		n, err := textfile.Interruptible(w.ctx, content).Read(buffer)
 		switch {
 		case len(bytes.Trim(buffer[:n], "\x00")) > 0:
 			return errors.New("there is data after the end of the archive, as when archives are concatenated; give each archive as a separate file")

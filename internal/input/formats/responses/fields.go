@@ -5,12 +5,7 @@ import (
 	"github.com/rollsift/rollsift/internal/input/unread"
 )
 
-var fields = unread.Declare(transcript.RecordFields, requestFields, responseFields, unread.Fields{
-	Below: map[string]*unread.Shape{
-		"request":  unread.Declare(transcript.RecordFields, requestFields),
-		"response": unread.Declare(transcript.RecordFields, requestFields, responseFields),
-	},
-})
+var fields = transcript.ExchangeShape(requestFields, responseFields)
 
 // A response repeats the settings of its request.
 var requestFields = unread.Fields{
