@@ -133,8 +133,9 @@ func changedSettings(before, after *dataset.Manifest, registry *pipeline.Registr
 }
 
 // changedInputs lists what has one name in both builds, and other content.
-func changedInputs(a, b *dataset.Manifest) []Change {
-	changes := []Change{}
+// It also names the inputs whose hashes differ in kind, of which that is not known.
+func changedInputs(a, b *dataset.Manifest) (changes []Change, unknown []string) {
+	changes = []Change{}
 	add := func(key, x, y string) {
 		if x != y && x != "" && y != "" {
 			changes = append(changes, Change{key, x, y})
@@ -144,8 +145,13 @@ func changedInputs(a, b *dataset.Manifest) []Change {
 	for _, x := range a.Inputs {
 		unchanged := slices.Contains(b.Inputs, x)
 		for _, y := range b.Inputs {
-			if !unchanged && x.Role == y.Role && x.Name == y.Name {
+			if unchanged || x.Role != y.Role || x.Name != y.Name {
+				continue
+			}
+			if x.HashVersion == y.HashVersion {
 				add(x.Role+" "+x.Name, cmp.Or(x.Hash, x.Commit), cmp.Or(y.Hash, y.Commit))
+			} else if x.Hash != y.Hash {
+				unknown = append(unknown, x.Role)
 			}
 		}
 	}
@@ -153,7 +159,7 @@ func changedInputs(a, b *dataset.Manifest) []Change {
 		add("tokenizer", x.TokenizerSHA256, y.TokenizerSHA256)
 		add("template", x.TemplateSHA256, y.TemplateSHA256)
 	}
-	return changes
+	return changes, unknown
 }
 
 func asJSON(value any) string {

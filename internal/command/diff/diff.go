@@ -55,7 +55,12 @@ func Compare(ctx context.Context, dirA, dirB string, registry *pipeline.Registry
 	}
 	r := &Report{
 		A: dirA, B: dirB, SameRows: slices.Equal(a.Shards(), b.Shards()),
-		Inputs: changedInputs(a, b), Funnel: funnel(a, b), Totals: totals(a, b), Notes: []string{},
+		Funnel: funnel(a, b), Totals: totals(a, b), Notes: []string{},
+	}
+	var unknown []string
+	r.Inputs, unknown = changedInputs(a, b)
+	for _, role := range unknown {
+		r.Notes = append(r.Notes, role+" may or may not have changed: the two releases hash it differently.")
 	}
 	if r.Config, r.Private, err = changedSettings(a, b, registry); err != nil {
 		return nil, err
