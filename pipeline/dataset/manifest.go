@@ -18,8 +18,8 @@ const (
 	ReportFile   = "report.html"
 )
 
-// FormatVersion is the version of the folder's layout that this package writes.
-const FormatVersion = 1
+// FormatVersion is the version of the folder's layout that this package writes. It reads earlier versions too.
+const FormatVersion = 2
 
 // Tool is what a manifest of ours names as its writer.
 const Tool = "rollsift"

@@ -13,7 +13,7 @@ from ._results import LedgerLine, Record
 if TYPE_CHECKING:
     import datasets
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _JSON_COLUMNS = ("messages", "tools")
 
 

@@ -105,13 +105,17 @@ def test_a_rebuild_is_not_served_from_the_cache(tmp_path: Path) -> None:
         assert list(rollsift.load(build(tmp_path / "sft", tasks))["task_name"]) == list(map(str, tasks))
 
 
-def test_released_folders_open() -> None:
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_released_folders_open(format_version: int) -> None:
     import pyarrow.parquet
 
-    manifests = list((REPOSITORY / "testdata" / "released").glob("*/**/manifest.json"))
+    manifests = list((REPOSITORY / "testdata" / "released" / f"v{format_version}").glob("out/*/manifest.json"))
     assert manifests
     for manifest in manifests:
-        for subset in json.loads(manifest.read_text())["subsets"]:
+        stated = json.loads(manifest.read_text())
+        assert stated["format_version"] == format_version
+        assert len(list(rollsift.ledger(manifest.parent))) == stated["counts"]["rollouts"]
+        for subset in stated["subsets"]:
             for split in subset["splits"]:
                 want = pyarrow.parquet.read_table([manifest.parent / name for name in split["files"]]).to_pylist()
                 for row in want:
@@ -123,7 +127,7 @@ def test_a_damaged_folder_is_refused(tmp_path: Path) -> None:
     out = build(tmp_path / "sft")
     text = (out / "manifest.json").read_text()
     for old, new, message in [
-        ('"format_version": 1', '"format_version": 2', "upgrade rollsift"),
+        ('"format_version": 2', '"format_version": 3', "upgrade rollsift"),
         ('"tool": "rollsift"', '"tool": "other"', "did not write"),
         ('"data/', '"../data/', "outside its folder"),
         ('"rows": 12', '"rows": 13', "gives 12 rows, and its manifest says 13"),

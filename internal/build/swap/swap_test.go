@@ -92,7 +92,7 @@ func TestAReadOnlyFolderOfTheUsersDoesNotStopACommit(t *testing.T) {
 
 func TestCheckRefusesFoldersThatCannotBeReplaced(t *testing.T) {
 	for want, content := range map[string]string{
-		"upgrade rollsift":   `{"format_version": 2, "tool": "rollsift"}`,
+		"upgrade rollsift":   `{"format_version": 3, "tool": "rollsift"}`,
 		"outside its folder": strings.Replace(manifest, "data/", "../", 1),
 		"working directory":  manifest,
 	} {
