@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,12 +12,15 @@ import (
 
 	"github.com/rollsift/rollsift/internal/command/audit"
 	"github.com/rollsift/rollsift/internal/command/cluster"
+	"github.com/rollsift/rollsift/internal/command/diff"
+	"github.com/rollsift/rollsift/internal/command/export"
 	"github.com/rollsift/rollsift/internal/command/inspect"
 	"github.com/rollsift/rollsift/internal/command/push"
 	"github.com/rollsift/rollsift/internal/command/reference"
 	"github.com/rollsift/rollsift/internal/command/split"
 	"github.com/rollsift/rollsift/internal/command/stats"
 	"github.com/rollsift/rollsift/internal/command/verify"
+	"github.com/rollsift/rollsift/internal/dev/corpustest"
 	"github.com/rollsift/rollsift/internal/dev/surface"
 	"github.com/rollsift/rollsift/internal/dev/testenv"
 	"github.com/rollsift/rollsift/pipeline/builtin"
@@ -67,7 +71,31 @@ func currentSurface(t *testing.T) []string {
 	lines = slices.Concat(lines,
 		surface.Printed[audit.Report]("audit"), surface.Printed[cluster.Submission]("cluster slurm"), surface.Printed[inspect.Result]("inspect"),
 		surface.Printed[push.Result]("push"), surface.Printed[split.Plan]("split"), surface.Printed[stats.Report]("stats"),
-		surface.Printed[verify.Report]("verify"))
+		surface.Printed[verify.Report]("verify"), surface.Printed[diff.Report]("diff"), surface.Printed[export.Result]("export"),
+		observedSurface(t))
 	slices.Sort(lines)
 	return slices.Compact(lines)
+}
+
+// observedSurface runs a build to learn what no declaration lists: the names of environment
+// variables, and the reason for a record that cannot be read. Each variable is needed for the build to end as it does.
+func observedSurface(t *testing.T) []string {
+	const chat = `{"reward": 1, "messages": [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]}` + "\n"
+	dir := corpustest.Folder(t, map[string]string{"chats.jsonl": chat + chat + chat + `{"messages": [` + "\n"})
+	variables := map[string]string{"ROLLSIFT_ROLLOUTS": "chats.jsonl", "ROLLSIFT_OUTPUT_DIR": "built", "ROLLSIFT_STAGES_SELECT_PER_TASK": "2"}
+	run := exec.CommandContext(t.Context(), "rollsift", "run")
+	run.Dir, run.Env = dir, []string{"HOME=" + t.TempDir(), "HF_HUB_OFFLINE=1"}
+	var lines []string
+	for name, value := range variables {
+		run.Env = append(run.Env, name+"="+value)
+		lines = append(lines, "variable "+name)
+	}
+	if output, err := run.CombinedOutput(); err != nil {
+		t.Fatalf("a build from the variables %v: %v\n%s", variables, err, output)
+	}
+	ledger := corpustest.Ledger(t, filepath.Join(dir, "built"))
+	if len(ledger) != 4 || !ledger[1].Kept {
+		t.Fatalf("a build from the variables %v should keep two of four rollouts: %+v", variables, ledger)
+	}
+	return append(lines, "reason "+ledger[3].Stage+" "+ledger[3].Reason)
 }
