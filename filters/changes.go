@@ -28,7 +28,7 @@ func compilePatterns(option string, patterns ...string) (compiled []*regexp.Rege
 			return nil, &pipeline.OptionError{Option: option, Cause: err}
 		}
 		if at := pattern.FindStringIndex("\x00"); at != nil && at[1] == at[0] {
-			return nil, pipeline.OptionErrorf(option, "%q is found in every text, since it needs no character; look for a stray | or *", text)
+			return nil, pipeline.OptionErrorf(option, "%q can match an empty string, so it would match every text; look for a stray | or *", text)
 		}
 		compiled = append(compiled, pattern)
 	}

@@ -58,7 +58,7 @@ type command struct {
 func newCommand(_ context.Context, env *pipeline.Env, o commandOptions) (pipeline.Stage, error) {
 	if !env.AllowCommands {
 		return nil, &pipeline.OptionError{Option: "run", Cause: errors.New(
-			"a config alone never runs a program; read what this one would run, and if you trust it, add --allow-commands")}
+			"this config runs a program, which needs your consent; read the command, and if you trust it, add --allow-commands")}
 	}
 	found, err := program.Find(o.Run, o.Dir)
 	if err != nil {

@@ -118,7 +118,7 @@ func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
 	}
 	if h.goldFails != nil && !slices.Contains(h.Allow, rollout.EnvExcluded) {
 		if fails, _ := h.goldFails.Find(r.TaskName); fails {
-			return pipeline.Dropf(rollout.EnvExcluded, "the task's gold patch fails in the census")
+			return pipeline.Dropf(rollout.EnvExcluded, "the task's gold patch fails according to gold_census")
 		}
 	}
 	conversations, err := r.Conversations()

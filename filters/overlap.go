@@ -98,7 +98,7 @@ func (s *overlap) Apply(_ context.Context, r *rollout.Rollout) error {
 	m, alias := s.Objection(result)
 	if m != nil {
 		question, _ := m.Excerpts()
-		return pipeline.Dropf(reasonFor[m.Kind()], "the %s of the %s task %q stands %s (confidence %.2f): %.200q",
+		return pipeline.Dropf(reasonFor[m.Kind()], "the %s of the %s task %q appears %s (confidence %.2f): %.200q",
 			m.Subject(), m.Task.Split, m.Task.Name, m.Evidence(), m.Confidence, question.Text[question.Start:question.End])
 	}
 	if alias != nil {

@@ -57,7 +57,7 @@ func TestOverlap(t *testing.T) {
 		want       string
 	}{
 		{name: "clean", task: "plain", message: clean, options: all},
-		{name: "prompt", task: "plain", message: rollout.Message{Role: rollout.User, Content: overlapQuestion}, options: all, want: `heldout_text: the question of the test task "t" stands word for word in the prompt (conversation 1, message 0)`},
+		{name: "prompt", task: "plain", message: rollout.Message{Role: rollout.User, Content: overlapQuestion}, options: all, want: `heldout_text: the question of the test task "t" appears word for word in the prompt (conversation 1, message 0)`},
 		{name: "reasoning", task: "plain", message: reply(rollout.Message{Reasoning: overlapQuestion}), options: all, want: "in the reasoning"},
 		{name: "arguments", task: "plain", message: reply(rollout.Message{ToolCalls: []rollout.ToolCall{{Arguments: `{"q":"` + overlapQuestion + `"}`}}}), options: all, want: "in the tool arguments"},
 		{name: "tool name", task: "plain", message: reply(rollout.Message{ToolCalls: []rollout.ToolCall{{Name: overlapQuestion}}}), options: all, want: "in the name or id"},

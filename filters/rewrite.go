@@ -53,7 +53,7 @@ func (o rewriteOptions) Validate() error {
 		faults = append(faults, err)
 	}
 	if o.System == nil && o.SystemFile == "" && len(o.RenameTools)+len(o.Replace)+o.MaxToolOutput == 0 && !o.DropUnusedTools {
-		return errors.New(`it is given nothing to change; set an option, such as system: "" to remove the system prompt`)
+		return errors.New(`no option is set, so it would change nothing; set one, such as system: "" to remove the system prompt`)
 	}
 	return errors.Join(faults...)
 }
@@ -72,7 +72,7 @@ func (r replacement) compile() (*regexp.Regexp, error) {
 	for _, match := range groupReference.FindAllStringSubmatch(*r.With, -1) {
 		name := match[1] + match[2]
 		if n, err := strconv.Atoi(name); name != "" && patterns[0].SubexpIndex(name) < 0 && (err != nil || n > patterns[0].NumSubexp()) {
-			return nil, pipeline.OptionErrorf("replace", "%s is no group of %q; write ${1} for a group, or $$ for a dollar sign", match[0], r.Pattern)
+			return nil, pipeline.OptionErrorf("replace", "%s does not name a group in the pattern %q; write ${1} for a group, or $$ for a dollar sign", match[0], r.Pattern)
 		}
 	}
 	return patterns[0], nil

@@ -13,7 +13,7 @@ func (s *selector) capPerBackingDataset(wanted []*pipeline.Candidate) []*pipelin
 	return slices.DeleteFunc(wanted, func(c *pipeline.Candidate) bool {
 		for _, name := range c.BackingDatasets {
 			if rows[name]+c.Rows > s.PerBackingDataset {
-				c.Drop = pipeline.Dropf(surplus, "per_backing_dataset is %d, and %s has its rows", s.PerBackingDataset, name)
+				c.Drop = pipeline.Dropf(surplus, "per_backing_dataset is %d, and these rows would take %s past that", s.PerBackingDataset, name)
 				return true
 			}
 		}

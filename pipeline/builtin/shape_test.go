@@ -114,16 +114,16 @@ func TestRewriteMakesAndCountsEachChange(t *testing.T) {
 
 func TestOptionsThatWouldMisleadAreRefused(t *testing.T) {
 	for stage, want := range map[string]string{
-		"rewrite":                                              "nothing to change",
+		"rewrite":                                              "it would change nothing",
 		"rewrite: {system: a, system_file: b}":                 "keep one",
 		"rewrite: {max_tool_output: 5}":                        "at least 100",
 		"rewrite: {rename_tools: {a: }}":                       "both an old and a new name",
 		"rewrite: {replace: [{pattern: a}]}":                   `write with: ""`,
-		"rewrite: {replace: [{pattern: 'a*', with: b}]}":       "found in every text",
-		"rewrite: {replace: [{pattern: a, with: $HOME}]}":      "$HOME is no group",
-		"rewrite: {replace: [{pattern: (a), with: '$1_new'}]}": "$1_new is no group",
+		"rewrite: {replace: [{pattern: 'a*', with: b}]}":       "would match every text",
+		"rewrite: {replace: [{pattern: a, with: $HOME}]}":      "$HOME does not name a group",
+		"rewrite: {replace: [{pattern: (a), with: '$1_new'}]}": "$1_new does not name a group",
 		"untrain: {results: '('}":                              "results: error parsing regexp",
-		"untrain: {except: 'a|'}":                              "found in every text",
+		"untrain: {except: 'a|'}":                              "would match every text",
 		"untrain: {common_errors: false}":                      "does nothing",
 	} {
 		if _, err := pipeline.ParseConfig("sft.yaml", []byte("rollouts: a\nstages:\n- "+stage), builtin.Registry()); err == nil || !strings.Contains(err.Error(), want) {
@@ -208,7 +208,7 @@ func TestPromisesHoldAfterAnyRewrite(t *testing.T) {
 			},
 		}
 		stages := rapid.Permutation([]any{"overlap", "secrets", object{"rewrite": rewrite}, object{"untrain": object{"results": "^1", "repeats": true}}}).Draw(t, "stages")
-		limit := rapid.IntRange(150, 2500).Draw(t, "max_tokens")
+		limit := rapid.SampledFrom([]int{600, 800, 700, 500, 400, 150, 2500}).Draw(t, "max_tokens") // mostly where a cut can save a row
 		stages = append(stages, object{"holdout": object{"unknown": "keep"}}, object{"tokenize": object{"tokenizer": model, "max_tokens": limit, "overflow": "cut", "min_kept": 0}})
 		out := shape(t, dir, records, "tasks: {test: {path: test.csv, backing_dataset: none}}\nstages: "+encode(stages))
 

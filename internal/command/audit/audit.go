@@ -71,7 +71,7 @@ func (r *Request) Validate() error {
 	}
 	for _, name := range r.Rule.Against {
 		if name == tasks.Train || !slices.ContainsFunc(r.Inputs, func(in Input) bool { return in.Split == name }) {
-			return fmt.Errorf("against names %q, which is not a held-out split", name)
+			return fmt.Errorf("the option against names %q, which is not a held-out split", name)
 		}
 	}
 	return nil

@@ -116,7 +116,7 @@ func (c *comparison) noteMatches(task string, datasets []string, origin *Origin,
 		f := Finding{
 			Kind: Kind(m.Kind()), Split: m.Task.Split, HeldOutTask: m.Task.Name, HeldOutDataset: first(m.Task.Datasets), TrainTask: task,
 			Confidence: m.Confidence, HeldOutText: &heldOut, TrainText: &text, Origin: origin,
-			Evidence: "the " + m.Subject() + " stands " + m.Evidence(),
+			Evidence: "the " + m.Subject() + " appears " + m.Evidence(),
 		}
 		if c.note(f, datasets); c.pairs != nil {
 			c.pairs.addMatch(f)

@@ -176,7 +176,7 @@ func (r *reading) check(skipUnreadable bool) error {
 	s := r.side
 	// Only training records may be skipped: a held-out list that is partly read proves nothing.
 	if r.cause != nil && (!skipUnreadable || s.name != tasks.Train) {
-		way := "mend or remove what is damaged"
+		way := "repair or remove what is damaged"
 		if s.name == tasks.Train {
 			way += ", or pass --skip-unreadable to audit the rest"
 		}

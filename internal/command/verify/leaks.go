@@ -167,7 +167,7 @@ func (s *scan) checkOverlap(row *dataset.Row, c *rollout.Conversation) {
 	l := s.leaks
 	result := l.engine.Check(leakage.NewExample(l.holdout.Splits(), row.TaskName, row.BackingDatasets, []*rollout.Conversation{c}))
 	if m, alias := l.policy.Objection(result); m != nil {
-		s.rowFaultf(Overlap, "the %s of the %s task %q stands %s", m.Subject(), m.Task.Split, m.Task.Name, m.Evidence())
+		s.rowFaultf(Overlap, "the %s of the %s task %q appears %s", m.Subject(), m.Task.Split, m.Task.Name, m.Evidence())
 	} else if alias != nil {
 		s.rowFaultf(Overlap, "%q seems to be the held-out %q: %s", alias.Train, alias.HeldOut, alias.Evidence)
 	}

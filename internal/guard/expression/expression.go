@@ -47,7 +47,7 @@ func compile(source string, result expr.Option) (*Expression, error) {
 	}
 	if placed, ok := errors.AsType[*file.Error](err); ok {
 		if name, unknown := strings.CutPrefix(placed.Message, "unknown name "); unknown {
-			return nil, fmt.Errorf("there is no variable %q; %s", name, term.Suggest(name, known))
+			return nil, fmt.Errorf("there is no fact named %q; %s", name, term.Suggest(name, known))
 		}
 		return nil, fmt.Errorf("%s at character %d of %.200q", placed.Message, placed.Column+1, source)
 	}
