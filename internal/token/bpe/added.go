@@ -45,7 +45,7 @@ func (t *Tokenizer) setAdded(tokens []AddedToken) error {
 // An addedSet finds the leftmost, then longest, of its tokens.
 type addedSet struct {
 	root   trieNode
-	starts [256]bool
+	starts byteSet
 }
 
 type trieNode struct {
@@ -59,7 +59,7 @@ func (s *addedSet) insert(text string, token *AddedToken) {
 	if text == "" {
 		return
 	}
-	s.starts[text[0]] = true
+	s.starts.add(text[0])
 	node := &s.root
 	for text != "" {
 		i := bytes.IndexByte(node.firsts, text[0])
@@ -104,27 +104,52 @@ func (s *addedSet) candidate(text []byte) int {
 	if len(s.root.firsts) == 1 {
 		return bytes.IndexByte(text, s.root.firsts[0])
 	}
-	for i, b := range text {
-		if s.starts[b] {
-			return i
-		}
-	}
-	return -1
+	return s.starts.index(text)
+}
+
+// A byteSet holds the bytes that have a common bit in the entries of their low
+// and high halves. That can be more than were added, but vectors can test it.
+type byteSet struct{ low, high [16]uint8 }
+
+func (s *byteSet) add(b byte) {
+	bit := uint8(1) << (b >> 4 % 8)
+	s.low[b%16] |= bit
+	s.high[b>>4] |= bit
+}
+
+// indexPortably returns the place of the first byte of text that is in the set, or -1.
+func (s *byteSet) indexPortably(text []byte) int {
+	return slices.IndexFunc(text, func(b byte) bool { return s.low[b%16]&s.high[b>>4] != 0 })
 }
 
 func (n *trieNode) longest(text []byte) (token *AddedToken, size int) {
 	for at := 0; at < len(text); {
-		i := bytes.IndexByte(n.firsts, text[at])
-		if i < 0 || !bytes.HasPrefix(text[at:], view(n.children[i].label)) {
+		i := slices.Index(n.firsts, text[at]) // Lists and labels are too short to be worth a call.
+		if i < 0 {
 			break
 		}
-		n = n.children[i]
+		if n = n.children[i]; !n.startsText(text[at:]) {
+			break
+		}
 		at += len(n.label)
 		if n.token != nil {
 			token, size = n.token, at
 		}
 	}
 	return token, size
+}
+
+// startsText reports whether text, whose first byte is known to fit, starts with the label.
+func (n *trieNode) startsText(text []byte) bool {
+	if len(text) < len(n.label) {
+		return false
+	}
+	for i := 1; i < len(n.label); i++ {
+		if text[i] != n.label[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // split yields the added tokens in text, and with a nil token the text between them.

@@ -96,6 +96,11 @@ func TestSentencePiece(t *testing.T) {
 	}
 }
 
+func TestAWordMarkWithNoTokenFallsBack(t *testing.T) {
+	file := strings.NewReplacer(`"\u2581": 256`, `"c": 256`, `, "▁ ab", "▁ ▁"`, "").Replace(string(sentencePiece(metaspaceForm("never"))))
+	expect(t, "ids", encode(must(Parse([]byte(file))), "a b"), []int32{spA, 0xe2, 0x96, 0x81, spB})
+}
+
 func TestMergesFollowTheirList(t *testing.T) {
 	const model = `{"pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false}, "model": {"ignore_merges": %t,
 		"merges": [["b", "c"], ["a", "b"], ["ab", "c"]], "vocab": {"abc": 5, "a": 0, "b": 1, "c": 2, "ab": 4, "bc": 3}}}`
@@ -266,14 +271,17 @@ func TestMemoKeepsWhatRecursWithinItsBudget(t *testing.T) {
 	m, computed := memo{budget: 100}, map[string]int{}
 	for i := range 1000 {
 		for _, text := range []string{"the system prompt", fmt.Sprint("question ", i/2)} {
-			ids := m.encode([]int32{-1}, []byte(text), func(dst []int32, text []byte) []int32 {
-				computed[string(text)]++
-				return append(dst, int32(len(text)))
-			})
+			ids, known, recurs := m.recall([]int32{-1}, []byte(text))
+			if !known {
+				computed[text]++
+				if ids = append(ids, int32(len(text))); recurs {
+					m.keep([]byte(text), ids[1:])
+				}
+			}
 			expect(t, text, ids, []int32{-1, int32(len(text))})
 		}
 	}
-	expect(t, "times computed", computed["the system prompt"], 1)
+	expect(t, "times computed", computed["the system prompt"], 2) // It is kept once it has recurred.
 	if kept := len(m.new.text) + len(m.old.text); kept > 200 {
 		t.Errorf("%d bytes are kept", kept)
 	}

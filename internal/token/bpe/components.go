@@ -191,16 +191,20 @@ func (t *Tokenizer) addMetaspace(c component, first bool) error {
 		return fmt.Errorf("the replacement %q is not one character", c.Replacement)
 	}
 	t.spaceMark = c.Replacement
-	t.markers = append(t.markers, replaceAll(" ", c.Replacement))
+	other, mark := " ", c.Replacement
+	if t.model.plainSpaces {
+		other, mark = mark, other
+	}
+	t.markers = append(t.markers, replaceAll(other, mark))
 	switch scheme := c.PrependScheme; {
 	case scheme == "never" || !trueUnlessSet(c.AddPrefixSpace):
 	case scheme == "" || scheme == "always" || scheme == "first":
-		t.markers = append(t.markers, prependIfMissing(c.Replacement, scheme == "first"))
+		t.markers = append(t.markers, prependIfMissing(mark, scheme == "first"))
 	default:
 		return fmt.Errorf("prepend_scheme %q is not supported", scheme)
 	}
 	if trueUnlessSet(c.Split) {
-		t.splitters = append(t.splitters, splitter{find: findLiteral(c.Replacement), behavior: "MergedWithNext"})
+		t.splitters = append(t.splitters, splitter{find: findLiteral(mark), behavior: "MergedWithNext"})
 	}
 	return nil
 }

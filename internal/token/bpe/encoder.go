@@ -1,5 +1,7 @@
 package bpe
 
+import "slices"
+
 const (
 	shortSegment = 256 // Shorter segments are as quickly encoded as looked up.
 	segmentText  = 2 << 20
@@ -38,7 +40,7 @@ func (t *Tokenizer) NewEncoder() *Encoder {
 	e := &Encoder{
 		t:        t,
 		merger:   merger{model: t.model},
-		lockstep: lockstep{model: t.model},
+		lockstep: newLockstep(t.model),
 		segments: memo{budget: segmentText},
 		layers:   make([]layer, len(t.normalizers)+len(t.markers)),
 		matches:  make([][]Span, len(t.splitters)),
@@ -70,7 +72,8 @@ func (e *Encoder) EncodeOffsets(text string) ([]int32, []Span, error) {
 }
 
 func (e *Encoder) run(dst []int32, input string, track tracker) ([]int32, tracker, error) {
-	e.ids, e.tracker, e.guard = dst, track, patternGuard{}
+	const usualToken = 4 // Bytes. Growing step by step would touch several times the memory.
+	e.ids, e.tracker, e.guard = slices.Grow(dst, len(input)/usualToken), track, patternGuard{}
 	e.maskLead = len(track.mask) - len(dst)
 	text := view(input)
 	for token, span := range e.t.rawAdded.split(text) {
@@ -125,13 +128,8 @@ func (e *Encoder) encodeSegment(segment []byte, offset int) {
 		}
 		start := len(e.ids)
 		marked := rewrite(e.t.markers, marking, text[span.Start:span.End], offset+span.Start == 0, locate)
-		switch {
-		case len(marked) >= shortSegment:
-			e.ids = e.segments.encode(e.fillGaps(e.ids), marked, e.encodeText)
-		case locate:
-			e.ids = e.encodeText(e.ids, marked)
-		default:
-			e.ids = e.split(e.ids, marked, 0)
+		if e.encodeText(marked); locate {
+			e.ids = e.fillGaps(e.ids)
 		}
 		for at, i := 0, start; locate && e.guard.err == nil && i < len(e.ids); i++ {
 			covered := e.t.model.locate(marked, at, e.ids[i])
@@ -144,8 +142,22 @@ func (e *Encoder) encodeSegment(segment []byte, offset int) {
 	}
 }
 
-func (e *Encoder) encodeText(dst []int32, text []byte) []int32 {
-	return e.fillGaps(e.split(dst, text, 0))
+// encodeText appends the tokens of text, perhaps with gaps.
+func (e *Encoder) encodeText(text []byte) {
+	var known, recurs bool
+	if len(text) >= shortSegment {
+		e.ids, known, recurs = e.segments.recall(e.ids, text)
+	}
+	switch {
+	case known:
+	case recurs:
+		e.ids = e.fillGaps(e.ids)
+		start := len(e.ids)
+		e.ids = e.fillGaps(e.split(e.ids, text, 0))
+		e.segments.keep(text, e.ids[start:])
+	default:
+		e.ids = e.split(e.ids, text, 0)
+	}
 }
 
 // split passes text through the splitters from depth on, and merges its pieces.

@@ -1,7 +1,6 @@
 package bpe
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -11,8 +10,9 @@ import (
 const (
 	laneBits  = 6
 	laneSize  = 1 << laneBits // A piece in a lane is shorter, so that a word holds the set of its borders.
-	laneCount = 64
+	laneCount = 256
 	rankGroup = 16           // Ranks are compared in groups that hold most pieces whole.
+	stepSize  = 8            // Lanes. Their buckets are on the way while the next ones step.
 	inLane    = laneSize - 1 // Masks a position, to spare the check of its bounds.
 )
 
@@ -21,31 +21,36 @@ const (
 // wait for memory. The waits of different pieces can overlap.
 type lockstep struct {
 	*model
-	lanes   [laneCount]lane
+	lanes   *[laneCount]lane // Apart, so that they start cache lines.
 	used    int
 	queries []query
-	touched uint32 // Keeps the compiler from removing loads that only warm the cache.
+	doubts  []query // Those that need more than their first bucket.
+	touched uint32  // Keeps the compiler from removing loads that only warm the cache.
 }
+
+func newLockstep(m *model) lockstep { return lockstep{model: m, lanes: new([laneCount]lane)} }
 
 // A lane is a piece that is being merged. Its arrays go by the byte at which a part starts.
 type lane struct {
 	borders uint64 // The starts of the parts, and the end.
 	size    uint
-	text    [laneSize + 8]byte
-	ranks   [laneSize]uint32 // rank<<laneBits | start of the merge with the next part, or noRank.
+	text    [laneSize + 48]byte // With room to read words past the end, and to align what follows.
+	ranks   [laneSize]uint32    // rank<<laneBits | start of the merge with the next part, or noRank.
 	parts   [laneSize]struct{ id, merged int32 }
 }
 
 func (l *lane) piece() []byte { return l.text[:l.size] }
 
-var noRanks = [laneSize]uint32(slices.Repeat([]uint32{noRank}, laneSize))
+var noRanks = [rankGroup]uint32(slices.Repeat([]uint32{noRank}, rankGroup))
 
 // A query asks for the merge of two parts of a lane, or for the token that is the whole piece.
 type query struct {
-	first, hash              uint64
-	found                    slot
 	lane, start, middle, end uint8
+	hash                     uint32
+	want                     uint64
 }
+
+func (s *lockstep) key(q *query) []byte { return s.lanes[q.lane].text[q.start:q.end] }
 
 // add puts piece, which must be shorter than laneSize, in the next free lane.
 func (s *lockstep) add(piece []byte) {
@@ -62,12 +67,13 @@ func (s *lockstep) run() {
 	var buffer [laneCount]uint8
 	active := buffer[:0]
 	s.queries = s.queries[:0]
-	for i := range uint8(s.used) {
+	for i := range s.used {
 		if s.lanes[i].borders == 0 {
-			s.start(i)
-			active = append(active, i)
+			s.start(uint8(i))
+			active = append(active, uint8(i))
 		}
 	}
+	s.fetch(s.queries)
 	for len(active) > 0 {
 		s.rate()
 		active = s.step(active)
@@ -80,9 +86,12 @@ func (s *lockstep) takeWhole() {
 	for i := range s.used {
 		s.queries = append(s.queries, query{lane: uint8(i), end: uint8(s.lanes[i].size)})
 	}
-	for _, q := range s.lookUp() {
-		if l := &s.lanes[q.lane]; q.found.idSize != 0 {
-			l.borders, l.parts[0].id = 1|1<<l.size, int32(q.found.idSize>>8)
+	s.fetch(s.queries)
+	s.touchTokens(s.queries)
+	for i := range s.queries {
+		q := &s.queries[i]
+		if l, found := &s.lanes[q.lane], s.probe(s.key(q), q.hash); found.idSize != 0 {
+			l.borders, l.parts[0].id = 1|1<<l.size, found.id()
 		}
 	}
 }
@@ -91,24 +100,40 @@ func (s *lockstep) takeWhole() {
 func (s *lockstep) start(index uint8) {
 	l := &s.lanes[index]
 	piece := l.piece()
-	l.ranks = noRanks
+	for i := 0; i < len(piece); i += rankGroup {
+		*(*[rankGroup]uint32)(l.ranks[i:]) = noRanks
+	}
+	if s.byteLevel || asciiPrefix(piece) == len(piece) {
+		l.startAsBytes(s.model)
+		return
+	}
 	borders, previous := uint64(1)<<l.size, 0
 	for i := 0; i < len(piece); {
 		id, end := s.byteIDs[piece[i]], i+1
-		if !s.byteLevel && piece[i] >= utf8.RuneSelf {
+		if piece[i] >= utf8.RuneSelf {
 			_, size := utf8.DecodeRune(piece[i:])
 			id, end = s.id(piece[i:i+size]), i+size
 		}
 		l.parts[i&inLane].id = id
 		borders |= 1 << (i & inLane)
 		if i > 0 && end == previous+2 {
-			l.offer(uint8(previous), s.twoBytes[binary.BigEndian.Uint16(l.text[previous&inLane:])])
+			l.offer(uint8(previous), s.twoBytes[binary.BigEndian.Uint16(piece[previous:])])
 		} else if i > 0 {
 			s.queries = append(s.queries, query{lane: index, start: uint8(previous), middle: uint8(i), end: uint8(end)})
 		}
 		previous, i = i, end
 	}
 	l.borders = borders
+}
+
+func (l *lane) startAsBytes(m *model) {
+	twoBytes, last := m.twoBytes, uint8(l.size-1)&inLane
+	for i := range last {
+		first := l.text[i]
+		l.parts[i&inLane].id = m.byteIDs[first]
+		l.offer(i, twoBytes[uint16(first)<<8|uint16(l.text[i+1])])
+	}
+	l.parts[last].id, l.borders = m.byteIDs[l.text[last]], 2<<l.size-1
 }
 
 // offer records the merge of the part at start with the next. With no merge, the rank stays above all real ones.
@@ -129,13 +154,28 @@ func (l *lane) best() uint32 {
 
 // step makes the best merge in each active lane, asks about its neighbours, and returns the lanes that had one.
 func (s *lockstep) step(active []uint8) []uint8 {
-	queries, asked, left := slices.Grow(s.queries[:0], 2*laneCount)[:2*laneCount], 0, 0
-	var bests [laneCount]uint32
+	queries, left := slices.Grow(s.queries[:0], 2*laneCount), active[:0]
+	for some := range slices.Chunk(active, stepSize) {
+		room := (*[2 * stepSize]query)(queries[len(queries):cap(queries)])
+		stepped, asked := stepLanes(s.lanes, some, room)
+		s.fetch(room[:asked])
+		queries = queries[:len(queries)+asked]
+		for _, index := range some[:stepped] {
+			left = append(left, index)
+		}
+	}
+	s.queries = queries
+	return left
+}
+
+// stepLanesPortably is step. It moves the lanes that are left to the start of active.
+func stepLanesPortably(lanes *[laneCount]lane, active []uint8, queries *[2 * stepSize]query) (left, asked int) {
+	var bests [stepSize]uint32
 	for i, index := range active {
-		bests[i] = s.lanes[index%laneCount].best()
+		bests[i] = lanes[index].best()
 	}
 	for i, index := range active {
-		l, best := &s.lanes[index%laneCount], bests[i]
+		l, best := &lanes[index], bests[i]
 		if best|inLane == noRank {
 			continue
 		}
@@ -159,8 +199,7 @@ func (s *lockstep) step(active []uint8) []uint8 {
 		active[left] = index
 		left++
 	}
-	s.queries = queries[:asked]
-	return active[:left]
+	return left, asked
 }
 
 // oneIf compiles to no branch.
@@ -173,71 +212,81 @@ func oneIf(condition bool) int {
 
 // rate answers the queries for merges.
 func (s *lockstep) rate() {
-	queries := s.lookUp()
-	for i := range queries {
-		q := &queries[i]
-		s.lanes[q.lane%laneCount].offer(q.start, s.mergeInto(q.found, int(q.middle-q.start)))
+	doubts := slices.Grow(s.doubts[:0], len(s.queries))[:len(s.queries)]
+	s.doubts = doubts[:rateShort(s.lanes, s.table, s.queries, doubts)]
+	s.touchTokens(s.doubts)
+	for i := range s.doubts {
+		q := &s.doubts[i]
+		s.lanes[q.lane].offer(q.start, s.mergeInto(s.probe(s.key(q), q.hash), int(q.middle-q.start)))
 	}
 }
 
-// lookUp is model.find for all queries, one level of memory at a time. It drops those that the filter rules out.
-func (s *lockstep) lookUp() []query {
-	m, queries, kept := s.model, s.queries, 0
+// rateShortPortably answers, without a branch, the queries that their first
+// bucket settles. It copies the others to doubts, and returns how many they are.
+func rateShortPortably(lanes *[laneCount]lane, t table, queries, doubts []query) (doubted int) {
 	for i := range queries {
 		q := &queries[i]
-		text, size := &s.lanes[q.lane%laneCount].text, uint64(q.end-q.start)
-		q.first = binary.LittleEndian.Uint64(text[q.start&inLane:]) & (1<<(8*size) - 1)
-		if size > 16 {
-			q.hash = hash(text[q.start:q.end], q.first)
+		b := &t[t.home(q.hash)]
+		set := b.matches(q.want)
+		found := b[bits.TrailingZeros(set|8)%len(b)]
+		next := found.mergeAt(q.middle - q.start)
+		next.rank |= -uint32(oneIf(set == 0))
+		lanes[q.lane].offer(q.start, next)
+		unsure := oneIf(found.key != q.want) | oneIf(found.size() != q.end-q.start) | oneIf(found.splits() == 0)
+		doubts[doubted] = *q
+		doubted += oneIf(set != 0)&unsure | oneIf(set == 0)&oneIf(b.isCrowded(q.hash))
+	}
+	return doubted
+}
+
+// fetch hashes the queries and brings their buckets near.
+func (s *lockstep) fetch(queries []query) {
+	for len(queries) > 0 {
+		if queries = queries[fetchShort(s.lanes, s.table, queries, &s.touched):]; len(queries) > 0 {
+			key := s.key(&queries[0])
+			h := hash(key, head(key))
+			queries[0].hash, queries[0].want = h, uint64(h)
+			queries = queries[1:]
+		}
+	}
+}
+
+// fetchShortPortably is fetch, as far as the first query that is longer than two words.
+func fetchShortPortably(lanes *[laneCount]lane, t table, queries []query, touched *uint32) (done int) {
+	for ; done < len(queries) && queries[done].end-queries[done].start <= 2*wordSize; done++ {
+		q := &queries[done]
+		text, size := &lanes[q.lane].text, uint64(q.end-q.start)
+		first := binary.LittleEndian.Uint64(text[q.start&inLane:]) & lowBytes[min(size, wordSize)]
+		last := binary.LittleEndian.Uint64(text[(q.end-wordSize)&inLane:])
+		q.hash = mix(first, size+last&-uint64(oneIf(size > wordSize))) // As hash does, without its branch.
+		q.want = wanted(int(size), first, q.hash)
+	}
+	for i := range queries[:done] {
+		*touched += t[t.home(queries[i].hash)][0].idSize
+	}
+	return done
+}
+
+// touchTokens brings near what else the answers to queries are likely to read.
+func (s *lockstep) touchTokens(queries []query) {
+	m, touched := s.model, uint32(0)
+	for i := range queries {
+		q := &queries[i]
+		home := m.table.home(q.hash)
+		b := &m.table[home]
+		set := b.matches(q.want)
+		if set == 0 {
+			touched += m.table[m.table.after(home)][0].idSize
 			continue
 		}
-		last := binary.LittleEndian.Uint64(text[(q.end-8)&inLane:])
-		q.hash = mix(q.first, size+last&-uint64(oneIf(size > 8))) // As hash does, without its branch.
-	}
-	touched := uint32(0)
-	for i := range queries {
-		word, _ := m.filterBits(queries[i].hash)
-		touched += uint32(*word)
-	}
-	for i := range queries {
-		word, mask := m.filterBits(queries[i].hash)
-		queries[kept] = queries[i]
-		kept += oneIf(*word&mask == mask)
-	}
-	queries = queries[:kept]
-	table := m.table
-	for i := range queries {
-		touched += table[queries[i].hash&uint64(len(table)-1)].idSize
-	}
-	for i := range queries {
-		q := &queries[i]
-		q.found = *m.candidate(q.first, uint32(q.end-q.start), q.hash)
-	}
-	for i := range queries {
-		found := queries[i].found
-		touched += m.tokens[found.longID()].start
-		if rank := int(found.rule>>8) & -oneIf(found.rule&0xff == manySplits); rank < len(m.merges) {
+		found := b[bits.TrailingZeros(set)%len(b)]
+		touched += uint32(m.text[found.start()&-uint32(oneIf(found.size() > wordSize))])
+		if rank := int(found.rank()) & -oneIf(found.splits() == 0); rank < len(m.merges) {
 			touched += m.merges[rank].split
 		}
 	}
-	for i := range queries {
-		if start := m.tokens[queries[i].found.longID()].start; int(start) < len(m.text) {
-			touched += uint32(m.text[start])
-		}
-	}
 	s.touched = touched
-	for i := range queries {
-		if q := &queries[i]; q.found.idSize&0xff > 8 {
-			if key := s.lanes[q.lane].text[q.start:q.end]; !bytes.Equal(m.bytes(int32(q.found.idSize>>8)), key) {
-				q.found = *m.probe(key, q.first, q.hash)
-			}
-		}
-	}
-	return queries
 }
-
-// longID returns the id of a token that is longer than its slot's head, and 0 for any other.
-func (s slot) longID() int { return int(s.idSize>>8) & -oneIf(s.idSize&0xff > 8) }
 
 // appendTokens appends the tokens of a finished lane.
 func (s *lockstep) appendTokens(dst []int32, index int) []int32 {

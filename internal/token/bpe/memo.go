@@ -7,7 +7,7 @@ import (
 
 // A memo remembers the tokens of texts, within a budget of bytes. When that is
 // spent, it forgets those that were not used since the last time it was spent.
-// Most texts never recur, so past an eighth of the budget it keeps only those that have.
+// Most texts never recur, so it keeps only those that have.
 type memo struct {
 	budget   int
 	new, old generation
@@ -22,31 +22,31 @@ type generation struct {
 
 type memoEntry struct{ textStart, textEnd, idsStart, idsEnd int32 }
 
-// encode appends the tokens of text to dst, calling compute if they are not known.
-func (m *memo) encode(dst []int32, text []byte, compute func(dst []int32, text []byte) []int32) []int32 {
+// recall appends the tokens of text to dst if they are known, and else tells whether they are worth keeping.
+func (m *memo) recall(dst []int32, text []byte) (_ []int32, known, recurs bool) {
 	if len(text) > m.budget/2 {
-		return compute(dst, text)
+		return dst, false, false
 	}
 	hash := maphash.Bytes(hashSeed, text)
 	if ids, ok := m.new.get(hash, text); ok {
-		return append(dst, ids...)
+		return append(dst, ids...), true, true
 	}
-	start := len(dst)
 	if ids, ok := m.old.get(hash, text); ok {
 		dst = append(dst, ids...)
-	} else {
-		dst = compute(dst, text)
-		if seen := &m.seen[hash%uint64(len(m.seen))]; len(m.new.text) > m.budget/8 && *seen != uint32(hash>>32) {
-			*seen = uint32(hash >> 32)
-			return dst
-		}
+		m.keep(text, dst[len(dst)-len(ids):])
+		return dst, true, true
 	}
+	seen := &m.seen[hash%uint64(len(m.seen))]
+	recurs, *seen = *seen == uint32(hash>>32), uint32(hash>>32)
+	return dst, false, recurs
+}
+
+func (m *memo) keep(text []byte, ids []int32) {
 	if len(m.new.text)+len(text) > m.budget {
 		m.new, m.old = m.old, m.new
 		m.new.clear()
 	}
-	m.new.put(hash, text, dst[start:])
-	return dst
+	m.new.put(maphash.Bytes(hashSeed, text), text, ids)
 }
 
 func (g *generation) get(hash uint64, text []byte) ([]int32, bool) {

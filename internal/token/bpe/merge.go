@@ -1,6 +1,7 @@
 package bpe
 
 import (
+	"encoding/binary"
 	"slices"
 	"unicode/utf8"
 )
@@ -73,7 +74,7 @@ func (m *merger) startingParts(piece []byte) []part {
 	parts = append(parts, part{start: int32(len(piece)), next: noMerge})
 	for i := 0; i+2 < len(parts); i++ {
 		if p := &parts[i]; parts[i+2].start == p.start+2 {
-			p.next = m.twoBytes[uint16(piece[p.start])<<8|uint16(piece[p.start+1])]
+			p.next = m.twoBytes[binary.BigEndian.Uint16(piece[p.start:])]
 		} else {
 			m.rate(piece, p, parts[i+1].start, parts[i+2].start)
 		}

@@ -1,14 +1,9 @@
 package bpe
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"math"
-	"math/bits"
-	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -21,11 +16,6 @@ const (
 	// Ids and ranks share a word with a byte in the table.
 	maxTokens = 1 << 22
 	maxMerges = 1 << 23
-
-	// anySplit marks a token that any two tokens merge into, as in tiktoken.
-	anySplit = 0xff
-	// manySplits marks a token whose merges must be walked, from the rank in its rule.
-	manySplits = 0
 )
 
 // A model is a vocabulary and its merges. Merges are filed under the token
@@ -33,17 +23,17 @@ const (
 type model struct {
 	byteLevel    bool // Pieces start as bytes, not as characters.
 	ignoreMerges bool // A piece that is a token is taken whole.
+	plainSpaces  bool // Each wordMark is stored as a space. See spaces.go.
 
 	text     []byte  // The bytes of all tokens.
 	tokens   []token // By id.
-	merges   []merge // By rank, from 1.
-	table    []slot
-	filter   []uint64         // A Bloom filter of the table, small enough to stay in the processor's cache.
+	merges   []merge // By rank, from 1. With none, any two tokens merge, ranked by the id that they make.
+	table    table
 	twoBytes *[1 << 16]ranked // The merge of each two bytes.
 	longest  int
 	touched  uint32 // Keeps the compiler from removing loads that only warm the cache.
 
-	foreign   map[string]int32 // Tokens of a byte-level vocabulary that are not in its alphabet.
+	foreign   map[string]int32 // Tokens that no text can be spelled as.
 	count     int              // Entries in the vocabulary.
 	byteIDs   [256]int32       // The token of each byte, or its fallback.
 	dropsSome bool             // Some bytes have no token, and are left out.
@@ -59,13 +49,6 @@ type token struct {
 type merge struct {
 	split    uint32 // The size of the left part.
 	previous uint32 // An earlier rank that makes the same token, or 0.
-}
-
-// A slot holds enough for most lookups to touch no other memory.
-type slot struct {
-	head   uint64 // The first eight bytes.
-	idSize uint32 // id<<8 | min(size, 255), or 0 if the slot is free.
-	rule   uint32 // rank<<8 | split of the token's last merge.
 }
 
 // ranked is a merge and the token that it makes.
@@ -104,142 +87,39 @@ func (m *model) define(id, start int, foreign bool) error {
 	return nil
 }
 
-// index builds the table. rule gives each token's slot.rule.
-func (m *model) index(rule func(id int32) uint32) error {
-	m.table = newTable[slot](m, 1<<bits.Len(uint(m.count+m.count/4+8)))
-	m.filter = make([]uint64, len(m.table)/8)
-	var hashes [batchSize]uint64
-	first := int32(0)
-	for batch := range slices.Chunk(m.tokens, batchSize) {
-		for i, t := range batch {
-			key := m.text[t.start:t.end]
-			hashes[i] = hash(key, head(key))
-		}
-		for _, h := range hashes[:len(batch)] { // As in encodePieces, so that the waits for memory overlap.
-			m.touched += m.table[h&uint64(len(m.table)-1)].idSize
-		}
-		for i, t := range batch {
-			if t.foreign || t.start == t.end {
-				continue
-			}
-			id, key := first+int32(i), m.text[t.start:t.end]
-			s := m.probe(key, head(key), hashes[i])
-			if s.idSize != 0 {
-				return fmt.Errorf("the token %q has two ids, %d and %d", key, s.idSize>>8, id)
-			}
-			*s = slot{head: head(key), idSize: uint32(id)<<8 | uint32(min(len(key), 255)), rule: rule(id)}
-			word, mask := m.filterBits(hashes[i])
-			*word |= mask
-		}
-		first += batchSize
+// rule returns the slot.rule of a token.
+//
+// While no merge crosses the ends of some bytes, they merge as they would alone.
+// So they always come down to the same two parts, and only one of a token's merges
+// is ever asked for. If their ranks are neighbours, any will do for them all.
+func (m *model) rule(id int32) uint32 {
+	t, splits := m.tokens[id], uint32(0)
+	short := t.end-t.start <= wordSize
+	if m.merges == nil {
+		return uint32(id)<<8 | allSplits*uint32(oneIf(short))
 	}
-	return nil
-}
-
-// listedRule returns the slot.rule of a token that is made by listed merges.
-func (m *model) listedRule(id int32) uint32 {
-	rank := m.tokens[id].lastMerge
-	if rank == 0 || m.merges[rank].previous != 0 || m.merges[rank].split >= anySplit {
-		return rank<<8 | manySplits
-	}
-	return rank<<8 | m.merges[rank].split
-}
-
-// The seeds are random so that no file can make its tokens collide. No result depends on them.
-var (
-	hashSeed     = maphash.MakeSeed()
-	seedA, seedB = rand.Uint64(), rand.Uint64()
-)
-
-// mix hashes two words.
-func mix(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a^seedA, b^seedB)
-	hi, lo = bits.Mul64(hi^lo, 0x9e3779b97f4a7c15) // Some seeds mix poorly on their own.
-	return hi ^ lo
-}
-
-// lowBytes[n] keeps the first n bytes of a little-endian word.
-var lowBytes = [9]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
-
-// head returns the first eight bytes of key, padded with zeros.
-func head(key []byte) uint64 {
-	if cap(key) >= 8 {
-		return binary.LittleEndian.Uint64(key[:8]) & lowBytes[min(len(key), 8)]
-	}
-	var word uint64
-	for i, b := range key {
-		word |= uint64(b) << (8 * i)
-	}
-	return word
-}
-
-// hash hashes key, whose head is first.
-func hash(key []byte, first uint64) uint64 {
-	rest := uint64(len(key))
-	if len(key) > 16 {
-		rest = maphash.Bytes(hashSeed, key[8:])
-	} else if len(key) > 8 {
-		rest += binary.LittleEndian.Uint64(key[len(key)-8:])
-	}
-	return mix(first, rest)
-}
-
-func (m *model) filterBits(hash uint64) (word *uint64, mask uint64) {
-	return &m.filter[hash>>32&uint64(len(m.filter)-1)], 1<<(hash>>58) | 1<<(hash>>52&63) | 1<<(hash>>26&63)
-}
-
-// candidate returns the first slot from hash on that is free, or has this head and size.
-func (m *model) candidate(first uint64, size uint32, hash uint64) *slot {
-	for i := hash; ; i++ {
-		if s := &m.table[i&uint64(len(m.table)-1)]; s.head == first && s.idSize&0xff == size || s.idSize == 0 {
-			return s
+	for rank := t.lastMerge; rank != 0 && short; rank-- {
+		splits |= 1 << m.merges[rank].split
+		if previous := m.merges[rank].previous; previous == 0 {
+			return t.lastMerge<<8 | splits
+		} else if previous != rank-1 {
+			break
 		}
 	}
-}
-
-// probe returns the slot of key, or the free one where it would go.
-func (m *model) probe(key []byte, first, hash uint64) *slot {
-	for i := hash; ; i++ {
-		s := m.candidate(first, uint32(min(len(key), 255)), i)
-		if s.idSize == 0 || len(key) <= 8 || bytes.Equal(m.bytes(int32(s.idSize>>8)), key) {
-			return s
-		}
-	}
-}
-
-// find returns the slot of key, or an empty one.
-func (m *model) find(key []byte) slot {
-	if len(key) > m.longest {
-		return slot{}
-	}
-	first := head(key)
-	h := hash(key, first)
-	if word, mask := m.filterBits(h); *word&mask != mask {
-		return slot{}
-	}
-	found := *m.probe(key, first, h)
-	runtime.KeepAlive(m) // It owns the table.
-	return found
-}
-
-// id returns the token whose bytes are key, or noToken.
-func (m *model) id(key []byte) int32 {
-	if s := m.find(key); s.idSize != 0 {
-		return int32(s.idSize >> 8)
-	}
-	return noToken
+	return t.lastMerge << 8
 }
 
 // mergeInto returns the merge that makes the token of s from its first split bytes and the rest.
 func (m *model) mergeInto(s slot, split int) ranked {
-	id := int32(s.idSize >> 8)
-	if only := int(s.rule & 0xff); only != manySplits {
-		fits := oneIf(only == split) | oneIf(only == anySplit)
-		return ranked{s.rule>>8 | uint32(fits-1), id}
+	if s.splits() != 0 {
+		return s.mergeAt(uint8(split))
 	}
-	for rank := s.rule >> 8; rank != 0; rank = m.merges[rank].previous {
+	if m.merges == nil && s.idSize != 0 {
+		return ranked{s.rank(), s.id()}
+	}
+	for rank := s.rank(); rank != 0; rank = m.merges[rank].previous {
 		if int(m.merges[rank].split) == split {
-			return ranked{rank, id}
+			return ranked{rank, s.id()}
 		}
 	}
 	return noMerge

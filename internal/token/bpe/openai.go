@@ -71,7 +71,7 @@ func loadEncoding(name string) (*model, error) {
 	if err := read(name + ".tiktoken"); err != nil {
 		return nil, err
 	}
-	if err := m.index(func(id int32) uint32 { return uint32(id)<<8 | anySplit }); err != nil {
+	if err := m.index(); err != nil {
 		return nil, err
 	}
 	m.indexBytes()

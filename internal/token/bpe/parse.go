@@ -37,6 +37,7 @@ func readSpec(data []byte) (*spec, error) {
 	}
 	var (
 		s               spec
+		sawNormalizer   bool
 		sawPreTokenizer bool
 		modelLater      *cursor
 	)
@@ -46,12 +47,12 @@ func readSpec(data []byte) (*spec, error) {
 		case key == "added_tokens":
 			c.decode(key, &s.added)
 		case key == "normalizer":
-			s.normalizers = readSteps(c, key)
+			s.normalizers, sawNormalizer = readSteps(c, key), true
 		case key == "pre_tokenizer":
 			s.preTokenizers, sawPreTokenizer = readSteps(c, key), true
 		case key != "model":
 			c.skipValue(key)
-		case sawPreTokenizer: // It tells how the vocabulary is spelled.
+		case sawPreTokenizer && (sawNormalizer || isByteLevel(s.preTokenizers)): // They tell how the vocabulary is spelled.
 			s.readModel(c)
 		default:
 			modelLater = c.skipValue(key)
@@ -71,7 +72,7 @@ func readSpec(data []byte) (*spec, error) {
 func trimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
 func (s *spec) readModel(c *cursor) {
-	s.model = &model{byteLevel: isByteLevel(s.preTokenizers)}
+	s.model = &model{byteLevel: isByteLevel(s.preTokenizers), plainSpaces: marksAllSpaces(s.normalizers, s.preTokenizers)}
 	reader := vocabReader{model: s.model}
 	var mergesLater *cursor
 	c.members(func(key string) {
@@ -121,7 +122,12 @@ func (s *spec) build() (*Tokenizer, error) {
 	for _, step := range []func() error{
 		func() error { return t.setNormalizers(s.normalizers) },
 		s.indexModel,
-		func() error { return t.setPreTokenizers(s.preTokenizers) },
+		func() error {
+			if s.model.plainSpaces {
+				s.preTokenizers = t.unmarkSpaces(s.preTokenizers, s.added)
+			}
+			return t.setPreTokenizers(s.preTokenizers)
+		},
 		s.checkBytes,
 		func() error { return t.setAdded(s.numberAdded()) },
 	} {
@@ -138,11 +144,13 @@ func (s *spec) indexModel() error {
 		m.indexPairs()
 	}
 	if m.table == nil {
-		return m.index(m.listedRule)
+		return m.index()
 	}
-	for i := range m.table {
-		if slot := &m.table[i]; slot.idSize != 0 {
-			slot.rule = m.listedRule(int32(slot.idSize >> 8))
+	for i := range m.table { // It was filled before all merges were read.
+		for j, s := range m.table[i] {
+			if s.idSize != 0 {
+				m.table[i][j].rule = m.rule(s.id())
+			}
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ const (
 	pieceBits    = 15
 	pieceBuckets = 1 << pieceBits // Of one cache line each.
 	batchSize    = 256
+	maxGaps      = 4 * laneCount
 	longPiece    = 256     // Longer pieces seldom recur.
 	spillSize    = 1 << 18 // The tokens in a spill, and half its bytes.
 
@@ -25,7 +26,8 @@ const (
 	highFactor = 0xc2b2ae3d27d4eb4f
 )
 
-// A pieceBucket holds the last two pieces with its hash, the newer first.
+// A pieceBucket holds the last two pieces with its hash, the newer first. When
+// it is full, it also uses the second entry of its neighbour.
 type pieceBucket [2]pieceEntry
 
 // A pieceEntry remembers the tokens of one piece. For a waiting piece, ids
@@ -77,8 +79,9 @@ func (e *Encoder) encodePieces(dst []int32, text []byte, s *splitter) []int32 {
 		keys := e.keys[:len(ends)]
 		fillKeys(keys, text[:cap(text)], at, ends, e.pieces)
 		for i := 0; i < len(keys); i++ {
-			var known int
-			dst, known = e.appendKnown(dst, keys[i:])
+			dst = slices.Grow(dst, 4*(len(keys)-i))
+			written, known := copyKnown(dst[len(dst):cap(dst)], keys[i:], e.pieces)
+			dst = dst[:len(dst)+written]
 			if i += known; i == len(keys) {
 				break
 			}
@@ -108,20 +111,18 @@ func fillKeysPortably(keys []pieceKey, text []byte, at int, ends []int, pieces *
 	}
 }
 
-// appendKnown appends the tokens of keys for as long as that takes no call.
-func (e *Encoder) appendKnown(dst []int32, keys []pieceKey) (_ []int32, known int) {
-	n, room, pieces := len(dst), dst[:cap(dst)], e.pieces
+// copyKnownPortably writes the tokens of keys for as long as they are in the
+// first entries of their buckets. There must be room for four for each key.
+func copyKnownPortably(room []int32, keys []pieceKey, pieces *[pieceBuckets]pieceBucket) (written, known int) {
 	for ; known < len(keys); known++ {
-		key := &keys[known]
-		entry := &pieces[key.bucket%pieceBuckets][0]
-		if entry.low != key.low || entry.high != key.high || entry.count > 3 || n+3 > len(room) {
+		entry := &pieces[keys[known].bucket%pieceBuckets][0]
+		if !entry.is(keys[known]) || entry.count > 3 {
 			break
 		}
-		ids := room[n : n+3]
-		ids[0], ids[1], ids[2] = entry.ids[0], entry.ids[1], entry.ids[2]
-		n += int(entry.count)
+		*(*[3]int32)(room[written:]) = entry.ids
+		written += int(entry.count)
 	}
-	return room[:n], known
+	return written, known
 }
 
 // encodePiece appends the tokens of piece, or leaves a gap for them.
@@ -133,10 +134,9 @@ func (e *Encoder) encodePiece(dst []int32, piece []byte, key pieceKey) []int32 {
 		key.low, key.high = maphash.Bytes(hashSeed, piece), (shortPiece+2)<<56
 		key.bucket = bucketOf(key.low, key.high)
 	}
-	if e.lockstep.used == laneCount || len(e.gaps) == batchSize {
+	if e.lockstep.used == laneCount || len(e.gaps) == maxGaps {
 		dst = e.fillGaps(dst)
 	}
-	dst = slices.Grow(dst, shortPiece)
 	entry, known := e.promote(key)
 	switch {
 	case !known:
@@ -146,7 +146,7 @@ func (e *Encoder) encodePiece(dst []int32, piece []byte, key pieceKey) []int32 {
 		}
 	case entry.count != waiting:
 		return append(dst, entry.ids[:entry.count]...)
-	case bytes.Equal(e.lockstep.lanes[entry.ids[0]].piece(), piece):
+	case len(piece) <= shortPiece || bytes.Equal(e.lockstep.lanes[entry.ids[0]].piece(), piece):
 		e.gaps = append(e.gaps, gap{len(dst), int(entry.ids[0])})
 		return dst
 	}
@@ -166,12 +166,17 @@ func (e *Encoder) encodePiece(dst []int32, piece []byte, key pieceKey) []int32 {
 // promote returns the first entry of key's bucket, having moved there the entry of key, or else the one to give up.
 func (e *Encoder) promote(key pieceKey) (_ *pieceEntry, known bool) {
 	bucket := &e.pieces[key.bucket%pieceBuckets]
-	entry := &bucket[0]
-	if entry.low != key.low || entry.high != key.high {
+	if !bucket[0].is(key) {
+		if !bucket[1].is(key) && bucket[1].high != 0 {
+			spare := &e.pieces[key.bucket%pieceBuckets^1][1]
+			bucket[1], *spare = *spare, bucket[1]
+		}
 		bucket[0], bucket[1] = bucket[1], bucket[0]
 	}
-	return entry, entry.low == key.low && entry.high == key.high
+	return &bucket[0], bucket[0].is(key)
 }
+
+func (entry *pieceEntry) is(key pieceKey) bool { return entry.low == key.low && entry.high == key.high }
 
 func (e *Encoder) remember(entry *pieceEntry, key pieceKey, piece []byte, ids []int32) {
 	entry.low, entry.high = key.low, key.high
@@ -188,6 +193,10 @@ func (e *Encoder) fillGaps(dst []int32) []int32 {
 		return dst
 	}
 	e.lockstep.run()
+	for i := range e.laneKeys[:e.lockstep.used] { // Merging has pushed the buckets away.
+		key := &e.laneKeys[i]
+		key.touched = e.pieces[key.bucket%pieceBuckets][0].count
+	}
 	var bounds [laneCount + 1]int32
 	merged := e.merged[:0]
 	for lane, key := range e.laneKeys[:e.lockstep.used] {

@@ -2,8 +2,6 @@ package bpe
 
 import (
 	"bytes"
-	"encoding/binary"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -61,15 +59,7 @@ func (l *layer) prepend(text, prefix []byte) {
 }
 
 func replaceAll(old, with string) rewriter {
-	var quick *byteSpellings
-	if len(old) == 1 && len(with) <= maxSpelling {
-		quick = newByteSpellings(old[0], with)
-	}
 	return func(l *layer, text []byte) {
-		if quick != nil && !l.track {
-			l.out, l.copied, l.changed = quick.spell(l.out, text), len(text), true
-			return
-		}
 		for {
 			i := bytes.Index(text[l.copied:], view(old))
 			if i < 0 {
@@ -78,37 +68,6 @@ func replaceAll(old, with string) rewriter {
 			l.replace(text, Span{i, i + len(old)}.shift(l.copied), view(with))
 		}
 	}
-}
-
-const maxSpelling = 3
-
-// byteSpellings holds what each byte becomes, with its size in the top byte.
-// Spaces are too frequent to search for, so all bytes are rewritten without a branch.
-type byteSpellings [256]uint32
-
-func newByteSpellings(old byte, with string) *byteSpellings {
-	var s byteSpellings
-	for b := range s {
-		s[b] = 1<<24 | uint32(b)
-	}
-	s[old] = uint32(len(with))<<24 | uint32(head([]byte(with)))
-	return &s
-}
-
-func (s *byteSpellings) spell(dst, text []byte) []byte {
-	const room = 4096 // A power of two that holds any chunk's spelling.
-	for len(text) > 0 {
-		chunk := text[:min(len(text), room/4)]
-		dst, text = slices.Grow(dst, room+4), text[len(chunk):]
-		out, size := (*[room + 4]byte)(dst[len(dst):cap(dst)]), uint64(0)
-		for _, b := range chunk {
-			spelling, at := s[b], size%room
-			binary.LittleEndian.PutUint32(out[at:at+4:at+4], spelling)
-			size += uint64(spelling >> 24)
-		}
-		dst = dst[:len(dst)+int(size)]
-	}
-	return dst
 }
 
 func prependAlways(prefix string) rewriter {

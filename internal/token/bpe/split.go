@@ -26,19 +26,30 @@ func (s *splitter) cut(ends []int, text []byte, at int) []int {
 		var starts uint64
 		if s.block != nil && at+blockSize <= cap(text) && at+1 < len(text) && (s.anyBytes || text[at]|text[at+1] < utf8.RuneSelf) {
 			starts = s.block((*[blockSize]byte)(text[at : at+blockSize]))
-			if len(text)-at < blockSize {
-				starts &= upToLastVisible(text[at:])
-			}
 		}
-		if starts == 0 {
-			ends = append(ends, s.scan(text, at))
+		last := len(text)-at < blockSize // Another block would find no more than this one.
+		if last {
+			starts &= upToLastVisible(text[at:])
 		}
-		for ; starts != 0; starts &= starts - 1 {
-			ends = append(ends, at+bits.TrailingZeros64(starts))
+		if starts != 0 {
+			ends = ends[:len(ends)+listBits((*[blockSize]int)(ends[len(ends):cap(ends)]), at, starts)]
+			at += bits.Len64(starts) - 1
 		}
-		at = ends[len(ends)-1]
+		if starts == 0 || last {
+			at = s.scan(text, at)
+			ends = append(ends, at)
+		}
 	}
 	return ends
+}
+
+// listBitsPortably writes the positions of the bits of set, counted from base, and returns how many there are.
+func listBitsPortably(list *[blockSize]int, base int, set uint64) (count int) {
+	for ; set != 0; set &= set - 1 {
+		list[count%blockSize] = base + bits.TrailingZeros64(set)
+		count++
+	}
+	return count
 }
 
 // upToLastVisible returns the positions in the tail of a text whose cuts cannot depend on what lies past its end.

@@ -32,12 +32,20 @@ func appendUnspelled(dst, spelled []byte) ([]byte, bool) {
 	return dst, true
 }
 
+// appendStored appends the bytes that stand for spelled in the table, and reports whether text can be spelled so.
+func (m *model) appendStored(dst, spelled []byte) ([]byte, bool) {
+	switch {
+	case m.byteLevel:
+		return appendUnspelled(dst, spelled)
+	case m.plainSpaces:
+		return appendUnmarked(dst, spelled)
+	}
+	return append(dst, spelled...), true
+}
+
 // spelledID returns the id of a token as the vocabulary spells it, or noToken.
 func (m *model) spelledID(spelled string) int32 {
-	if !m.byteLevel {
-		return m.id(view(spelled))
-	}
-	if key, ok := appendUnspelled(nil, view(spelled)); ok {
+	if key, ok := m.appendStored(nil, view(spelled)); ok {
 		return m.id(key)
 	}
 	if id, ok := m.foreign[spelled]; ok {
@@ -91,18 +99,17 @@ func (v *vocabReader) appendToken(dst []byte, c *cursor) (_ []byte, foreign bool
 }
 
 func (v *vocabReader) appendSpelled(dst, spelled []byte) (_ []byte, foreign bool) {
-	if v.byteLevel {
-		if out, ok := appendUnspelled(dst, spelled); ok {
-			return out, false
-		}
+	if out, ok := v.appendStored(dst, spelled); ok {
+		return out, false
 	}
-	return append(dst, spelled...), v.byteLevel
+	return append(dst, spelled...), true
 }
 
 func (v *vocabReader) readVocab(c *cursor) {
 	if c.peek() == '[' {
 		c.fail("the vocabulary is a list, as in a Unigram model; only BPE is supported")
 	}
+	again, hasSpace := *c, false
 	// Guesses from real files, to spare most of the copying.
 	rest := len(c.data) - c.at
 	v.text, v.tokens = make([]byte, 0, rest/8), make([]token, 0, min(rest/64, 1<<18))
@@ -110,12 +117,17 @@ func (v *vocabReader) readVocab(c *cursor) {
 		var foreign bool
 		start := len(v.text)
 		v.text, foreign = v.appendToken(v.text, c)
+		hasSpace = hasSpace || !foreign && string(v.text[start:]) == " "
 		c.expect(':')
 		if err := v.define(c.id(), start, foreign); err != nil {
 			c.fail("%w", err)
 		}
 	}
-	v.text = slices.Grow(v.text, 8) // For head.
+	v.text = slices.Grow(v.text, 8)                 // For head.
+	if v.plainSpaces && !hasSpace && c.err == nil { // The mark falls back to its own three bytes.
+		*v.model, *c = model{ignoreMerges: v.ignoreMerges}, again
+		v.readVocab(c)
+	}
 }
 
 func (v *vocabReader) readMerges(c *cursor) {
@@ -192,7 +204,7 @@ func (v *vocabReader) mergedID(joined []byte, last int32, c *cursor) int32 {
 		}
 	}
 	if v.table == nil {
-		if err := v.index(func(int32) uint32 { return 0 }); err != nil {
+		if err := v.index(); err != nil {
 			c.fail("%w", err)
 		}
 	}
