@@ -146,13 +146,7 @@ func (s *spec) indexModel() error {
 	if m.table == nil {
 		return m.index()
 	}
-	for i := range m.table { // It was filled before all merges were read.
-		for j, s := range m.table[i] {
-			if s.idSize != 0 {
-				m.table[i][j].rule = m.rule(s.id())
-			}
-		}
-	}
+	m.updateRules() // The table was built before all merges were read.
 	return nil
 }
 

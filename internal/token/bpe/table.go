@@ -105,6 +105,19 @@ func (m *model) insert(id int32, hash uint32) error {
 	}
 }
 
+func (m *model) updateRules() {
+	rules := make([]uint32, len(m.tokens)) // In this order, merges are mostly read in theirs.
+	for id := range rules {
+		rules[id] = m.rule(int32(id))
+	}
+	for i := range m.table {
+		for j := range m.table[i] {
+			s := &m.table[i][j]
+			s.rule = rules[s.id()] * uint32(oneIf(s.idSize != 0))
+		}
+	}
+}
+
 // wanted returns what to look for in the keys of slots.
 func wanted(size int, head uint64, hash uint32) uint64 {
 	if size > wordSize {

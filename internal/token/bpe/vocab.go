@@ -2,6 +2,8 @@ package bpe
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -60,36 +62,52 @@ type vocabReader struct {
 	spelled []byte
 }
 
-// appendPlain is the quick way to read a token of a byte-level vocabulary. It
-// stops at the first byte that is not part of a character of the alphabet.
-func appendPlain(dst, data []byte, i int) ([]byte, int) {
-	for i+1 < len(data) {
-		b := data[i]
-		if plainASCII[b] {
-			dst, i = append(dst, b), i+1
+// appendPlain is the quick way to read the token that starts at i. It returns
+// the place of the closing quote, or -1 at anything that needs the slow way.
+func (v *vocabReader) appendPlain(dst, data []byte, i int) ([]byte, int) {
+	for i+wordSize <= len(data) {
+		word := binary.LittleEndian.Uint64(data[i:])
+		plain := plainPrefix(word)
+		dst = binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+plain]
+		if i += plain; plain == wordSize {
 			continue
 		}
-		r := int(b&0x1f)<<6 | int(data[i+1]&0x3f)
-		if b-0xc2 > 3 || utf8.RuneStart(data[i+1]) || r >= len(alphabet) || alphabet[r] < 0 {
+		for ; i+3 < len(data) && data[i] >= utf8.RuneSelf; i++ {
+			b := data[i]
+			if v.byteLevel {
+				r := int(b&0x1f)<<6 | int(data[i+1]&0x3f)
+				if b-0xc2 > 3 || utf8.RuneStart(data[i+1]) || r >= len(alphabet) || alphabet[r] < 0 {
+					return dst, -1
+				}
+				b, i = byte(alphabet[r]), i+1
+			} else if v.plainSpaces && string(data[i:i+3]) == wordMark {
+				b, i = ' ', i+2
+			}
+			dst = append(dst, b)
+		}
+		if data[i] == '"' {
+			return dst, i
+		}
+		if data[i] <= ' ' || data[i] == '\\' || data[i] > '~' {
 			break
 		}
-		dst, i = append(dst, byte(alphabet[r])), i+2
 	}
-	return dst, i
+	return dst, -1
 }
 
-var plainASCII = func() (plain [256]bool) {
-	for b := '!'; b <= '~'; b++ {
-		plain[b] = b != '"' && b != '\\'
-	}
-	return plain
-}()
+// plainPrefix counts the bytes at the start of word that are visible ASCII, but for the quote and the backslash.
+func plainPrefix(word uint64) int {
+	const each = 0x0101010101010101
+	// A borrow or carry can only mark bytes after one that is rightly marked.
+	others := word | (word + each) | (word - '!'*each) | ((word ^ '"'*each) - each) | ((word ^ '\\'*each) - each)
+	return bits.TrailingZeros64(others&(0x80*each)) / 8
+}
 
 // appendToken reads a string and appends the bytes that it stands for. A
 // foreign token is appended as it is spelled.
 func (v *vocabReader) appendToken(dst []byte, c *cursor) (_ []byte, foreign bool) {
-	if v.byteLevel && c.peek() == '"' {
-		if out, end := appendPlain(dst, c.data, c.at+1); end < len(c.data) && c.data[end] == '"' {
+	if c.peek() == '"' {
+		if out, end := v.appendPlain(dst, c.data, c.at+1); end >= 0 {
 			c.at = end + 1
 			return out, false
 		}
