@@ -296,3 +296,10 @@ func TestEncodingDoesNotAllocate(t *testing.T) {
 		expect(t, name, testing.AllocsPerRun(10, func() { ids, mask, _ = encoder.EncodeMasked(ids[:0], mask[:0], text, trained) }), 0)
 	}
 }
+
+// A class replaces the steps of a file whose vocabulary may already be stored with plain spaces.
+func TestSentencePieceClassesMarkAllSpaces(t *testing.T) {
+	for name, class := range tokenizerClasses {
+		expect(t, name, marksAllSpaces(class.components(new(tokenizerConfig))), !class.byteLevel)
+	}
+}
