@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/base/progress"
 	"github.com/rollsift/rollsift/internal/base/term"
+	"github.com/rollsift/rollsift/internal/base/textfile"
 	"github.com/rollsift/rollsift/internal/command/audit"
 	"github.com/rollsift/rollsift/internal/input/disk"
 	"github.com/rollsift/rollsift/pipeline"
@@ -32,10 +33,17 @@ func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit {SPLIT=PATH... | CONFIG}",
 		Short: "Find leakage between train and the other splits, with evidence",
-		Long: `Find held-out tasks that leak into the split called train: the same task, a shared backing dataset,
-the same data under another name (alias), or a held-out question or solution in training text.
-Likely paraphrases are listed as similar, for review.
-A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit code is 3 if something leaks.`,
+		Long: `Find held-out tasks that leak into the split called train. The kinds are:
+  task             The same task is on both sides.
+  backing_dataset  Tasks on both sides are built on the same data.
+  alias            The same data appears under another name.
+  text             A held-out question appears in training text.
+  solution         A held-out task's solution appears in training text.
+  similar          A likely paraphrase. It is listed for review, and fails the
+                   audit only if --fail-on names it.
+
+A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit
+code is 3 if something leaks.`,
 		Example: `  rollsift audit train=tasks/train.csv eval=tasks/eval.csv test=tasks/test
   rollsift audit train=out/sft test=tasks/test --fail-on task,backing_dataset
   rollsift audit sft.yaml --catalogs-only --draft-aliases aliases.csv --indices indices/
@@ -44,11 +52,11 @@ A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit co
 		RunE: f.run,
 	}
 	flags, r := cmd.Flags(), &f.request
-	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 3 only for these `kinds`: task, backing_dataset, alias, text, solution, similar, all (but similar) or none (default all)")
+	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 3 only for these `kinds`: task, backing_dataset, alias, text, solution, similar, all or none; all leaves out similar (default all)")
 	flags.Float64Var(&r.MinConfidence, "min-confidence", 0.5, "leave out findings below this `confidence`")
-	flags.StringVar(&r.Aliases, "aliases", "", "honour the verdicts in this `file` of dataset pairs")
+	flags.StringVar(&r.Aliases, "aliases", "", "use this aliases `file`, which labels pairs of datasets as same or different")
 	flags.StringVar(&f.draft, "draft-aliases", "", "add the suspected aliases to this CSV or TSV `file`, to be labelled same or different")
-	flags.StringVar(&r.IndicesDir, "indices", "", "write the index files of a build to this `folder`")
+	flags.StringVar(&r.IndicesDir, "indices", "", "write the index files (tasks to train on and to score on) to this `folder`")
 	flags.StringSliceVar(&r.Rule.Against, "against", nil, "for --indices, the `splits` whose backing datasets stay out of training (default all)")
 	flags.StringVar(&r.Lookup, "tasks", "", "take the backing datasets of training rollouts from this `catalog`")
 	flags.StringArrayVar(&f.nameColumns, "name-column", nil, "`[SPLIT=]column` of task names")
@@ -58,8 +66,8 @@ A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit co
 	flags.StringArrayVar(&f.solutionColumns, "solution-column", nil, "`[SPLIT=]column` of a catalog's reference solutions or patches")
 	flags.StringVar(&r.Embeddings.URL, "embeddings", "", "also find similar questions by sending them and the training prompts to this OpenAI-compatible `URL`")
 	flags.StringVar(&r.Embeddings.Model, "embeddings-model", "", "the `name` of the model at --embeddings")
-	flags.BoolVar(&f.catalogsOnly, "catalogs-only", false, "leave out the rollouts of CONFIG")
-	flags.BoolVar(&r.SkipUnreadable, "skip-unreadable", false, "pass over training records that cannot be read")
+	flags.BoolVar(&f.catalogsOnly, "catalogs-only", false, "audit only the catalogs of CONFIG, not its rollouts")
+	flags.BoolVar(&r.SkipUnreadable, "skip-unreadable", false, "skip training records that cannot be read")
 	flags.BoolVar(&f.all, "all", false, "list every finding, not the first few of each kind")
 	flags.StringVar(&f.html, "html", "", "also write the result to this `file` as a web page")
 	flags.StringVar(&r.Flagged, "flagged", "", "write every pair of training record and held-out task that was found to this JSONL `file`")
@@ -70,7 +78,7 @@ A PATH is a catalog, rollouts or a finished dataset, local or hf://. The exit co
 }
 
 func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
-	fromConfig := len(args) == 1 && (!strings.Contains(args[0], "=") || isFile(args[0]))
+	fromConfig := len(args) == 1 && (!strings.Contains(args[0], "=") || textfile.IsFile(args[0]))
 	if fromConfig && (disk.IsFolder(args[0]) || isData(args[0])) {
 		return usagef("%s is not a config; name two splits, as in `rollsift audit train=out/sft test=tasks/test.csv`", args[0])
 	}
@@ -109,11 +117,6 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 // complete turns the arguments and the remaining flags into the request.
 func (f *auditFlags) complete(args []string) (err error) {
 	r := &f.request
@@ -130,7 +133,7 @@ func (f *auditFlags) complete(args []string) (err error) {
 	for _, column := range slices.Concat(f.nameColumns, f.datasetColumns, f.questionColumns, f.answerColumns, f.solutionColumns) {
 		split, _, scoped := strings.Cut(column, "=")
 		if len(args) == 0 || (scoped && !slices.ContainsFunc(r.Inputs, func(in audit.Input) bool { return in.Split == split })) {
-			return fmt.Errorf("the column %q is for no SPLIT=PATH that was given; a config names its columns under fields", column)
+			return fmt.Errorf("the column %q applies to no SPLIT=PATH argument; in a config, name columns under fields", column)
 		}
 	}
 	switch {

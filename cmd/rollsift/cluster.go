@@ -21,8 +21,11 @@ func newClusterCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cluster",
 		Short: "Run a build as jobs on Slurm or any other scheduler",
-		Long: `Run a build as jobs that share a file system. The output has the same bytes as that of "rollsift run".
-Use "slurm", or "plan" and then "worker" for each step under another scheduler.`,
+		Long: `Run a build as jobs that share a file system. The output is identical to that
+of "rollsift run".
+
+On Slurm, use "slurm". With any other scheduler, run "plan" once and then
+"worker" for each step.`,
 		Example: "  rollsift cluster slurm sft.yaml --jobs 64 --partition cpu --wait",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -43,15 +46,16 @@ func newSlurmCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "slurm CONFIG --jobs N",
 		Short: "Submit a build as Slurm job arrays",
-		Long: `Plan a build here, then submit its steps as Slurm jobs that depend on one another.
-Run it again to submit only what failed or, with --wait, to follow jobs that are still queued.`,
+		Long: `Plan a build on this machine, then submit its steps as Slurm jobs that depend
+on one another. Run the command again to resubmit only what failed or, with
+--wait, to follow jobs that are still queued.`,
 		Example: "  rollsift cluster slurm sft.yaml --jobs 64 --cpus 8 --mem 8G --time 1:00:00 --wait",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    f.run,
 	}
 	f.add(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&f.jobs, "jobs", 0, "share sifting and writing among `N` jobs")
+	flags.IntVar(&f.jobs, "jobs", 0, "divide the sift and write steps among `N` jobs")
 	flags.StringVar(&f.Partition, "partition", "", "Slurm partition")
 	flags.StringVar(&f.Account, "account", "", "Slurm account")
 	flags.StringVar(&f.Time, "time", "", "time limit of each job, as sbatch takes it")
@@ -94,7 +98,7 @@ func (f *slurmFlags) run(cmd *cobra.Command, args []string) error {
 	case !f.wait && f.json:
 		return printJSON(cmd, submission)
 	case !f.wait:
-		fmt.Fprintf(cmd.OutOrStdout(), "Queued jobs %s. The logs go to %s, and the summary to that of commit.\n", ids, term.Line(submission.Logs))
+		fmt.Fprintf(cmd.OutOrStdout(), "Queued jobs %s. The summary will be in the log of the commit job.\nLogs: %s\n", ids, term.Line(submission.Logs))
 		return nil
 	}
 	output, err := slurm.Wait(cmd.Context(), f.retries)
@@ -116,7 +120,7 @@ func newPlanCommand() *cobra.Command {
 	var f configFlags
 	cmd := &cobra.Command{
 		Use:     "plan CONFIG",
-		Short:   "Download and list the inputs, and print the path of the plan for workers",
+		Short:   "Fetch and list the inputs, and print the path of the plan",
 		Example: "  PLAN=$(rollsift cluster plan sft.yaml)",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -152,8 +156,11 @@ func newWorkerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker PLAN --step STEP",
 		Short: "Run one step of a planned build",
-		Long: `Run one step of a planned build. The steps are sift, choose, write and commit, each after all of the one before.
-Sift and write are shared among --jobs workers. A step that is run again skips what it had finished.`,
+		Long: `Run one step of a planned build. The steps are sift, choose, write and commit.
+Start a step only when every worker of the previous step has finished.
+
+The sift and write steps are divided among --jobs workers. A step that is run
+again skips the work that it has already finished.`,
 		Example: `  rollsift cluster worker "$PLAN" --step sift --jobs 8 --index 3
   rollsift cluster worker "$PLAN" --step choose`,
 		Args: cobra.ExactArgs(1),
@@ -162,9 +169,9 @@ Sift and write are shared among --jobs workers. A step that is run again skips w
 	flags := cmd.Flags()
 	flags.StringVar(&f.step, "step", "", "sift, choose, write or commit")
 	flags.IntVar(&f.part.Count, "jobs", 1, "how many workers share the step")
-	flags.IntVar(&f.part.Index, "index", 0, "which of them this is, from 0 (default $SLURM_ARRAY_TASK_ID or $JOB_COMPLETION_INDEX)")
+	flags.IntVar(&f.part.Index, "index", 0, "the number of this worker, from 0 (default $SLURM_ARRAY_TASK_ID or $JOB_COMPLETION_INDEX)")
 	flags.IntVar(&f.workers, "workers", 0, "use this many `cores` (default all)")
-	flags.BoolVar(&f.json, "json", false, "on commit, print the manifest as JSON in place of the funnel")
+	flags.BoolVar(&f.json, "json", false, "on commit, print the manifest as JSON instead of the summary")
 	addAllowCommands(cmd)
 	return cmd
 }

@@ -31,10 +31,10 @@ type configFlags struct {
 
 func (f *configFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.out, "out", "o", "", "write the dataset to this `folder`, whatever the config says")
+	flags.StringVarP(&f.out, "out", "o", "", "write the dataset to this `folder` instead of output.dir")
 	flags.StringArrayVar(&f.set, "set", nil, "override a config key, as in tokenize.max_tokens=8192 (`key=value`, repeatable)")
 	flags.BoolVar(&f.strict, "strict", false, "fail if any record is unreadable")
-	flags.StringArrayVar(&f.rollouts, "rollouts", nil, "read this file, folder, glob or Hub dataset (OWNER/NAME) in place of the config's rollouts (`path`, repeatable)")
+	flags.StringArrayVar(&f.rollouts, "rollouts", nil, "read this file, folder, glob or Hub dataset (OWNER/NAME) instead of the config's rollouts (`path`, repeatable)")
 	flags.StringSliceVar(&f.runs, "runs", nil, "read only these `folders` of --rollouts, in this order")
 	flags.IntVar(&f.maxRows, "max-rows", 0, "keep at most this many `rows`")
 	addAllowCommands(cmd)

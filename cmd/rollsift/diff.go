@@ -15,8 +15,9 @@ func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff DIR DIR",
 		Short: "Show what changed between two builds",
-		Long: `Compare two output folders, A and B: the settings and inputs that differ, what each stage dropped, the rows
-and tokens, and the rollouts that entered or left the dataset, by reason. The exit code is 0 even if they differ.`,
+		Long: `Compare two output folders, A and B. Show the settings and inputs that differ,
+what each stage dropped, the numbers of rows and tokens, and the rollouts that
+entered or left the dataset. The exit code is 0 even if the builds differ.`,
 		Example: `  rollsift diff out/sft out/sft-longer
   rollsift diff hf://datasets/OWNER/NAME out/sft --format markdown`,
 		Args: cobra.ExactArgs(2),

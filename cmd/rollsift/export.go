@@ -1,11 +1,13 @@
 package main
 
 import (
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rollsift/rollsift/internal/base/progress"
+	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/command/export"
 	"github.com/rollsift/rollsift/internal/output/trainers"
 )
@@ -15,12 +17,14 @@ func newExportCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "export DIR --for TRAINER --out FOLDER",
-		Short: "Write a dataset in the form that a trainer loads, with its config",
-		Long: `Verify the dataset in DIR, write it in the form that a trainer loads, and print the lines of that trainer's config
-that make it train as intended. A row whose loss the trainer cannot be given is left out and counted.
+		Short: "Write a dataset and its settings for a given trainer",
+		Long: `Verify the dataset in DIR, write it in the form that a trainer loads, and print
+the settings that the trainer needs. If the trainer cannot reproduce a row's
+loss mask, that row is left out and counted.
 
-Trainers: ` + strings.Join(trainers.Names(), ", ") + `.
-All but fireworks need a build with tokenize.tokenizer. TRL reads the dataset as it is.`,
+` + term.Wrap(io.Discard, "Trainers: ", "  ", strings.Join(trainers.Names(), ", ")+".") + `
+All except fireworks need a dataset that was built with tokenize.tokenizer.
+TRL needs no export: it reads the dataset as it is.`,
 		Example: `  rollsift export out/sft --for axolotl --out out/axolotl
   rollsift export hf://datasets/OWNER/NAME --for verl --out data/verl --json`,
 		Args: cobra.ExactArgs(1),
@@ -39,7 +43,7 @@ All but fireworks need a build with tokenize.tokenizer. TRL reads the dataset as
 			display := progress.New(cmd.ErrOrStderr())
 			defer display.Close()
 			result, err := export.Run(cmd.Context(), export.Request{
-				Dir: dir, Out: out, Trainer: trainer, Warn: display.Warn, Verify: func() error { return verifyFirst(cmd, dir) },
+				Dir: dir, Out: out, Trainer: trainer, Warn: display.Warn, Verify: func() error { return verifyFirst(cmd, dir, "") },
 			})
 			if err != nil {
 				return err

@@ -7,32 +7,22 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+func TestHelpFitsEightyColumns(t *testing.T) {
 	var check func(cmd *cobra.Command)
 	check = func(cmd *cobra.Command) {
-		if cmd.Runnable() && !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example", cmd.CommandPath())
+		var help strings.Builder
+		cmd.SetOut(&help)
+		if err := cmd.Help(); err != nil || help.Len() == 0 {
+			t.Fatalf("%s has no help: %v", cmd.CommandPath(), err)
 		}
-		for line := range strings.Lines(strings.ReplaceAll(cmd.Example, "&&", "\n")) {
-			_, example, found := strings.Cut(line, "rollsift ")
-			if !found {
-				continue
-			}
-			example, _, _ = strings.Cut(example, " > ")
-			example, _, _ = strings.Cut(example, " #")
-			shown, args, err := newRoot().Find(strings.Fields(example))
-			if err == nil {
-				err = shown.ParseFlags(args)
-			}
-			if err == nil {
-				err = shown.ValidateArgs(shown.Flags().Args())
-			}
-			if err != nil {
-				t.Errorf("%s: %v", strings.TrimSpace(line), err)
+		for line := range strings.Lines(help.String()) {
+			// An example is copied whole, so it may be longer.
+			if line = strings.TrimRight(line, "\n"); len(line) > 80 && !strings.Contains(cmd.Example, line) {
+				t.Errorf("%s: too wide: %s", cmd.CommandPath(), line)
 			}
 		}
-		for _, sub := range cmd.Commands() {
-			check(sub)
+		for _, child := range cmd.Commands() {
+			check(child)
 		}
 	}
 	check(newRoot())

@@ -24,8 +24,9 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init {PATH... | --example DIR}",
 		Short: "Look at rollouts and write a commented config for them",
-		Long: `Read a sample of each PATH, detect its formats and rewards, and write a config that builds a dataset from it.
-A PATH is a file, folder or glob of rollouts, local or hf://. Every guess is a warning, and a comment in the config.`,
+		Long: `Read a sample of each PATH, detect its formats and rewards, and write a config
+that builds a dataset from it. A PATH is a file, folder or glob of rollouts,
+local or hf://. Each guess is printed as a warning and noted in the config.`,
 		Example: `  rollsift init runs/teacher-1 gym/rollouts.jsonl
   rollsift init 'runs/teacher-*' --out configs/teacher.yaml
   rollsift init --example demo && rollsift run demo/sft.yaml`,
@@ -34,7 +35,7 @@ A PATH is a file, folder or glob of rollouts, local or hf://. Every guess is a w
 	flags := cmd.Flags()
 	flags.StringVarP(&f.out, "out", "o", initialize.ConfigName, "write the config to this `file`, or with - to standard output")
 	flags.StringVar(&f.example, "example", "", "write a small example corpus and its config to this `folder`")
-	flags.BoolVar(&f.force, "force", false, "replace files that exist")
+	flags.BoolVar(&f.force, "force", false, "overwrite existing files")
 	cmd.MarkFlagsMutuallyExclusive("out", "example")
 	return cmd
 }
@@ -81,7 +82,8 @@ func (f *initFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	for _, found := range draft.Found {
-		fmt.Fprintln(cmd.OutOrStdout(), term.Line(found))
+		path, rest, _ := strings.Cut(found, ": ")
+		fmt.Fprint(cmd.OutOrStdout(), term.Wrap(cmd.OutOrStdout(), path+": ", "  ", rest))
 	}
 	return announceConfig(cmd, f.out)
 }

@@ -24,10 +24,15 @@ func newInspectCommand() *cobra.Command {
 	var f inspectFlags
 	cmd := &cobra.Command{
 		Use:   "inspect DIR [TASK]",
-		Short: "Show a row with its trained tokens marked, or what was dropped and why",
-		Long: `Show a row of the dataset in DIR as a trainer sees it, with the trained tokens marked and counted for each turn.
-With TASK, show its first row and what became of each of its rollouts, which says why a task has no row.
-With --reason, show the conversations that were dropped for it, read again from their source, with the fault marked.`,
+		Short: "Show a row with its loss mask, or what was dropped and why",
+		Long: `Show a row of the dataset in DIR as a trainer sees it, with the trained tokens
+marked and counted for each turn.
+
+With TASK, show that task's first row and what became of each of its rollouts.
+Use this to find out why a task has no row.
+
+With --reason, show the conversations that were dropped for that reason, with
+the cause marked. They are read again from the input files.`,
 		Example: `  rollsift inspect out/sft
   rollsift inspect out/sft bikes_median_minutes
   rollsift inspect out/sft --reason too_long --limit 10
@@ -41,7 +46,7 @@ With --reason, show the conversations that were dropped for it, read again from 
 	flags.IntVar(&f.limit, "limit", 3, "with --reason, show this many `cases`")
 	flags.StringVar(&f.config, "config", "", "the config `file` that built the dataset, if it was built on another machine")
 	flags.StringVar(&f.request.Tokenizer, "tokenizer", "", "decode with this `model` folder or Hub name (default the build's)")
-	flags.BoolVar(&f.full, "full", false, "show all of long untrained text, and with --reason every message")
+	flags.BoolVar(&f.full, "full", false, "do not shorten untrained text, and with --reason show every message")
 	flags.BoolVar(&f.json, "json", false, "print the result, in full, as JSON")
 	cmd.MarkFlagsMutuallyExclusive("row", "reason")
 	return cmd

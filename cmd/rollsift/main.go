@@ -50,8 +50,15 @@ func newRoot() *cobra.Command {
 		Short: "Turn agent rollouts into an SFT dataset with exact masks and no leakage",
 		Long: `Turn agent rollouts into an SFT dataset with exact masks and no leakage.
 
-A catalog lists the tasks of one split, and every split but train is held out.
-A task's backing dataset is what it is built on, such as a Kaggle dataset or a code repository.`,
+Terms used in this help:
+  rollout          One attempt by an agent at one task.
+  run              A folder or file of rollouts from one job.
+  catalog          A file or folder that lists the tasks of one split.
+  held out         Kept out of training. Every split except train is held out.
+  backing dataset  The data that a task is built on, such as a Kaggle dataset
+                   or a code repository.
+  index file       A list of tasks, given as their positions in a catalog.
+  ledger           An output file that says what became of each rollout.`,
 		Example: `  rollsift init --example demo && rollsift run demo/sft.yaml
   rollsift audit train=tasks/train.csv test=tasks/test.csv
   rollsift push out/sft OWNER/NAME --private`,
@@ -75,6 +82,7 @@ A task's backing dataset is what it is built on, such as a Kaggle dataset or a c
 		newVerifyCommand(),
 	)
 	addCompletions(root)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", term.Columns)))
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollsift/rollsift/internal/base/progress"
 	"github.com/rollsift/rollsift/internal/command/push"
+	"github.com/rollsift/rollsift/internal/command/verify"
 	"github.com/rollsift/rollsift/internal/storage/hub"
 )
 
@@ -19,10 +20,12 @@ func newPushCommand() *cobra.Command {
 		Use:        "push DIR REPO",
 		SuggestFor: []string{"publish", "upload"},
 		Short:      "Publish a dataset to the Hugging Face Hub in one commit",
-		Long: `Verify the dataset in DIR and publish it as REPO (OWNER/NAME), which is created if need be.
-One commit adds the shards, removes those of the last push and updates the card. Other files,
-other configs and text that you added to the card stay. The ledger and the report are never pushed.
-A push that was interrupted can be run again.
+		Long: `Verify the dataset in DIR and publish it as REPO (OWNER/NAME). The repository is
+created if it does not exist.
+
+One commit adds the shards, removes those of the last push and updates the card.
+Other files, other configs and text that you added to the card are kept. The
+ledger and the report are never pushed. If a push is interrupted, run it again.
 
 The token comes from HF_TOKEN or from "hf auth login".`,
 		Example: `  rollsift push out/sft OWNER/NAME --private
@@ -34,7 +37,7 @@ The token comes from HF_TOKEN or from "hf auth login".`,
 			if hub.IsURL(args[0]) {
 				return usagef("DIR is a folder on this machine, and comes first: rollsift push out/sft OWNER/NAME")
 			}
-			result, err := runPush(cmd, args[0], opts)
+			result, err := runPush(cmd, args[0], opts, false)
 			if err != nil {
 				return err
 			}
@@ -44,20 +47,21 @@ The token comes from HF_TOKEN or from "hf auth login".`,
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Private, "private", false, privateUsage)
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "list the changes and make none")
-	flags.BoolVar(&opts.CreatePR, "create-pr", false, "open a pull request in place of committing to the branch")
-	flags.StringVar(&opts.Branch, "revision", "", "push to this `branch`, which is created if need be (default main)")
+	flags.BoolVar(&opts.CreatePR, "create-pr", false, "open a pull request instead of committing to the branch")
+	flags.StringVar(&opts.Branch, "revision", "", "push to this `branch`, which is created if it does not exist (default main)")
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return cmd
 }
 
-func runPush(cmd *cobra.Command, dir string, opts push.Options) (*push.Result, error) {
+// runPush verifies and publishes dir. After a build's summary, it does not repeat that leakage was not checked.
+func runPush(cmd *cobra.Command, dir string, opts push.Options, afterSummary bool) (*push.Result, error) {
 	display := progress.New(cmd.ErrOrStderr())
 	defer display.Close()
 	target, err := pushTarget(opts, display)
 	if err != nil {
 		return nil, err
 	}
-	if err := verifyFirst(cmd, dir); err != nil {
+	if err := verifyFirst(cmd, dir, verify.NothingHeldOut); err != nil {
 		return nil, err
 	}
 	result, err := target.Push(cmd.Context(), dir)
@@ -65,7 +69,9 @@ func runPush(cmd *cobra.Command, dir string, opts push.Options) (*push.Result, e
 		return nil, err
 	}
 	for _, warning := range result.Warnings {
-		display.Warn(warning)
+		if !afterSummary || warning != push.LeakageUnchecked {
+			display.Warn(warning)
+		}
 	}
 	return result, nil
 }
@@ -138,7 +144,7 @@ func (f *pushFlags) publish(cmd *cobra.Command, dir string, asJSON bool) error {
 	if f.opts.Repo == "" || f.opts.DryRun {
 		return nil
 	}
-	result, err := runPush(cmd, dir, f.opts)
+	result, err := runPush(cmd, dir, f.opts, !asJSON)
 	if err != nil {
 		return fmt.Errorf("%w\nThe dataset is built; `rollsift push` publishes %s without building it again", err, dir)
 	}

@@ -23,8 +23,11 @@ func newRunCommand() *cobra.Command {
 		Use:        "run [CONFIG]",
 		SuggestFor: []string{"build"},
 		Short:      "Build a dataset and print the funnel",
-		Long: `Build the dataset that CONFIG describes and print how many rollouts each stage dropped, and why.
-A build that was interrupted goes on where it stopped. The last good output stays whole until the new one is.`,
+		Long: `Build the dataset that CONFIG describes. Print the funnel (how many rollouts
+each stage dropped, and why), what was written, and what needs attention.
+
+An interrupted build resumes where it stopped. The previous output is replaced
+only when the new one is complete.`,
 		Example: `  rollsift run sft.yaml
   rollsift run sft.yaml --set tokenize.max_tokens=8192 --out out/short
   rollsift run --rollouts runs/ --set tasks.test=tasks/test.csv --dry-run
@@ -36,7 +39,7 @@ A build that was interrupted goes on where it stopped. The last good output stay
 	f.push.add(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the funnel and write nothing")
-	flags.BoolVar(&f.json, "json", false, "print the manifest as JSON in place of the funnel")
+	flags.BoolVar(&f.json, "json", false, "print the manifest as JSON instead of the summary")
 	flags.IntVar(&f.workers, "workers", 0, "use this many `cores` (default all)")
 	return cmd
 }

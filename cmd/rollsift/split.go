@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rollsift/rollsift/internal/base/progress"
 	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/command/split"
 	"github.com/rollsift/rollsift/internal/input/catalog"
@@ -26,9 +27,11 @@ func newSplitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "split CATALOG",
 		Short: "Divide a catalog into splits that share no backing dataset",
-		Long: `Divide the tasks of CATALOG into train, eval and test, so that no backing dataset or confirmed alias is in two of them.
-A size is a number of tasks or a fraction, and 0 leaves the split out. Train gets the rest.
-The same tasks and seed always give the same splits.`,
+		Long: `Divide the tasks of CATALOG into train, eval and test, so that no two splits
+share a backing dataset, even under names that --aliases labels as the same.
+
+A size is a number of tasks or a fraction, and 0 leaves the split out. Train
+gets the rest. The same tasks and seed always give the same splits.`,
 		Example: `  rollsift split tasks.csv
   rollsift split tasks.parquet --eval 150 --test 10% --stratify difficulty --seed 7 --out tasks/`,
 		Args: cobra.ExactArgs(1),
@@ -37,9 +40,9 @@ The same tasks and seed always give the same splits.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.eval, "eval", "10%", "`size` of the eval split")
 	flags.StringVar(&f.test, "test", "10%", "`size` of the test split")
-	flags.Int64Var(&f.options.Seed, "seed", 0, "seed of the draw")
-	flags.StringVar(&f.options.Stratify, "stratify", "", "mix the values of this `column` alike in every split")
-	flags.StringVar(&f.aliases, "aliases", "", "keep together the datasets that this `file` labels the same")
+	flags.Int64Var(&f.options.Seed, "seed", 0, "random seed")
+	flags.StringVar(&f.options.Stratify, "stratify", "", "give every split the same mix of the values in this `column`")
+	flags.StringVar(&f.aliases, "aliases", "", "keep datasets in one split if this aliases `file` labels them as the same")
 	flags.StringVar(&f.source.Fields.Name, "name-column", "", "`column` of task names (fields.name in a config)")
 	flags.StringVar(&f.source.Fields.BackingDataset, "dataset-column", "", "`column` of backing datasets (fields.backing_dataset), or none")
 	flags.StringVar(&f.out, "out", "splits", "`folder` to write the splits to")
@@ -56,7 +59,8 @@ func (f *splitFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		f.options.HeldOut = append(f.options.HeldOut, split.Request{Name: heldOut[0], Size: size})
 	}
-	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Line(text)) }
+	display := progress.New(cmd.ErrOrStderr())
+	warn := func(text string) { display.Warn(term.Line(text)) }
 	fetcher := &storage.Fetcher{Warn: warn}
 	if f.aliases != "" {
 		if f.options.Aliases, err = catalog.ReadAliases(cmd.Context(), fetcher, f.aliases); err != nil {

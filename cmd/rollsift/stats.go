@@ -37,10 +37,12 @@ func newStatsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stats {PATH... | CONFIG | DIR}",
 		Short: "Show solve rates and rollout quality, per run",
-		Long: `Show, for each run, the solve rate with its 95% interval, why attempts failed, their turns, the quality of
-the attempted groups and the sampling settings. A PATH is a file, folder or glob of rollouts, local or hf://.
-A CONFIG (.yaml) gives its rollouts and its score rule, and lets --tasks and --train name its splits.
-A DIR is an output folder, whose ledger gives the scores and the rows that each task has.`,
+		Long: `Show, for each run, the solve rate with its 95% interval, why attempts failed,
+the number of turns, pass@k and the sampling settings. Give one of:
+  PATH    A file, folder or glob of rollouts, local or hf://.
+  CONFIG  A .yaml config. Its rollouts and its rule for "solved" are used, and
+          --tasks and --train can name its splits.
+  DIR     An output folder. Scores and row counts come from its ledger.`,
 		Example: `  rollsift stats runs/teacher-*
   rollsift stats runs/student --tasks tasks/test --only out/sft/test_indices.txt --train out/sft
   rollsift stats runs/base runs/student --compare --format markdown
@@ -57,23 +59,23 @@ A DIR is an output folder, whose ledger gives the scores and the rows that each 
 	flags.StringSliceVar(&f.keys, "score-keys", stats.DefaultRule().Keys, "take the score from the first of these `keys`")
 	flags.Float64Var(&f.lowest, "min", stats.DefaultRule().Min, "count a `score` of at least this as solved")
 	flags.Float64Var(&f.above, "above", 0, "count a `score` above this as solved; --above 0 is AReaL's rule")
-	flags.StringSliceVar(&f.streamMin, "stream-min", nil, "the lowest solving score of one stream (`stream=score`, repeatable)")
+	flags.StringSliceVar(&f.streamMin, "stream-min", nil, "the lowest score that counts as solved in one AReaL stream (`stream=score`, repeatable)")
 	flags.StringVar(&f.catalog.Path, "tasks", "", "the `catalog` of the tasks that were run")
-	flags.StringVar(&r.Only, "only", "", "score on the tasks of --tasks that this index `file` lists, run or not")
-	flags.BoolVar(&r.AllTasks, "all-tasks", false, "score on every task of --tasks, run or not")
+	flags.StringVar(&r.Only, "only", "", "score on the tasks of --tasks that this index `file` lists; one that was not run counts as unsolved")
+	flags.BoolVar(&r.AllTasks, "all-tasks", false, "score on every task of --tasks; one that was not run counts as unsolved")
 	flags.BoolVar(&f.catalog.Sort, "sort", false, "number the tasks of --tasks by sorted name, as Harbor does")
-	flags.StringVar(&f.train.Path, "train", "", "split the scores into the tasks that this `catalog` or dataset has seen, and the rest")
-	flags.StringVar(&r.Aliases, "aliases", "", "for --train, honour the verdicts in this `file` of dataset pairs")
+	flags.StringVar(&f.train.Path, "train", "", "report seen and unseen tasks separately, given this training `catalog` or dataset")
+	flags.StringVar(&r.Aliases, "aliases", "", "for --train, use this aliases `file`, which labels pairs of datasets as same or different")
 	flags.StringVar(&f.catalog.Fields.Name, "name-column", "", "the catalogs' `column` of task names")
 	flags.StringVar(&f.catalog.Fields.BackingDataset, "dataset-column", "", "the catalogs' `column` of backing datasets")
 	flags.BoolVar(&r.ByTask, "by-task", false, "show a row for each task, over all the runs")
 	flags.IntVar(&r.Needs, "needs", 0, "print, as an index file, the tasks of --tasks with fewer than this many solved `rollouts`")
-	flags.BoolVar(&r.Compare, "compare", false, "set two runs side by side, task by task")
+	flags.BoolVar(&r.Compare, "compare", false, "compare two runs, task by task")
 	flags.StringSliceVar(&r.Runs, "runs", nil, "show only the runs with these `names`, in this order")
 	flags.BoolVar(&r.Pool, "pool", false, "count all the runs as one")
 	flags.IntVar(&f.input.GroupSize, "group-size", 0, "how many `attempts` were planned for each prompt")
 	flags.StringVar(&f.input.TaskType, "task-type", "", "the `type` of the tasks, where the files do not say")
-	flags.StringSliceVar(&f.sampling, "sampling-default", nil, "a setting in force where a request has none, as in temperature=0.7 (`name=value`, repeatable)")
+	flags.StringSliceVar(&f.sampling, "sampling-default", nil, "the sampling setting to assume where a request has none, as in temperature=0.7 (`name=value`, repeatable)")
 	flags.StringVar(&f.input.Rewards, "rewards", "", "grade the rollouts by this table or SWE-bench report (`file`)")
 	flags.StringVar(&f.input.Fields.Reward, "reward-field", "", "the `path` of the reward in a record")
 	flags.StringVar(&f.input.Fields.TaskName, "name-field", "", "the `path` of the task's name in a record")
@@ -127,7 +129,7 @@ func (f *statsFlags) check(cmd *cobra.Command, args []string) error {
 	case f.train.Path == "" && r.Aliases != "":
 		return errors.New("--aliases decides which datasets count as seen; name the training set with --train")
 	case r.Compare && f.input.Rewards != "":
-		return errors.New("--rewards would give both runs the same verdicts; use a config, in which each entry of rollouts has its own")
+		return errors.New("--rewards would give both runs the same verdicts; use a config, and give each entry of rollouts its own rewards file")
 	case f.input.GroupSize < 0 || f.input.GroupSize > stats.MaxGroupSize:
 		return fmt.Errorf("--group-size must be from 1 to %d", stats.MaxGroupSize)
 	case r.Workers < 0:

@@ -18,11 +18,12 @@ func newVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify DIR",
 		Short: "Check a dataset's files, masks, secrets and leakage",
-		Long: `Check the dataset in DIR against its manifest and its card, and read every row for broken masks, secrets and
-held-out tasks. Each check is listed as passed, failed or not run. The exit code is 3 if any failed.
+		Long: `Check the dataset in DIR against its manifest and its card, and check every row
+for broken masks, secrets and held-out tasks. Each check is listed as passed,
+failed or not run. The exit code is 3 if any failed.
 
-The leakage checks need the catalogs. They are found unaided on the machine that built the dataset;
-elsewhere, name the config with --config.`,
+The leakage checks need the task catalogs. rollsift remembers where they are on
+the machine that built the dataset. Elsewhere, name the config with --config.`,
 		Example: `  rollsift verify out/sft
   rollsift verify hf://datasets/OWNER/NAME
   rollsift verify downloads/sft --config sft.yaml --json`,
@@ -66,15 +67,16 @@ func verdict(dir string, report *verify.Report) error {
 	return faultf("%s failed verification: %s", dir, strings.Join(report.Named(verify.Failed), ", "))
 }
 
-// verifyFirst says on standard error only what failed, or that leakage could not be checked again.
-func verifyFirst(cmd *cobra.Command, dir string) error {
+// verifyFirst says on standard error only what failed, or that leakage could not be checked
+// again. It leaves out a check whose detail is toldElsewhere, which the caller reports itself.
+func verifyFirst(cmd *cobra.Command, dir, toldElsewhere string) error {
 	report, err := runChecks(cmd, dir, "")
 	if err != nil {
 		return err
 	}
 	concerns := verify.Report{Notes: report.Notes}
 	for _, check := range report.Checks {
-		if check.Status == verify.Failed || (check.Status == verify.NotRun && check.Name == verify.Holdout) {
+		if check.Status == verify.Failed || (check.Status == verify.NotRun && check.Name == verify.Holdout && check.Detail != toldElsewhere) {
 			concerns.Checks = append(concerns.Checks, check)
 		}
 	}

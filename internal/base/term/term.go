@@ -89,9 +89,20 @@ func Bytes(n int64) string {
 	return text
 }
 
-// Percent formats a part of a whole to one decimal.
+// Percent formats a part of a whole, as Rate does.
 func Percent[N int | int64](part, whole N) string {
-	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
+	return Rate(float64(part) / float64(max(whole, 1)))
+}
+
+// Rate formats a fraction as a percentage with one decimal. Only 0 and 1 are shown as 0.0% and 100.0%.
+func Rate(rate float64) string {
+	switch {
+	case rate > 0 && rate < 0.0005:
+		return "<0.1%"
+	case rate < 1 && rate >= 0.9995:
+		return ">99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*rate)
 }
 
 // Few lists the first few names, and counts the rest.

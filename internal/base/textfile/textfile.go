@@ -204,6 +204,12 @@ func tooLarge(limit int64) error {
 	return fmt.Errorf("%w: the limit is %d %s of text", ErrTooLarge, size, unit)
 }
 
+// IsFile reports whether path is a regular file, or a link to one.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // IsLFSPointer reports whether a file that starts with head is a Git LFS pointer.
 func IsLFSPointer(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("version https://git-lfs.github.com/spec/"))

@@ -268,7 +268,7 @@ func (a *auditor) addTrain(ctx context.Context, c *comparison, list []leakage.Ta
 	a.train.files = read.files
 	for _, path := range read.passedOver {
 		if a.Warn != nil && slices.Contains(a.heldOutFiles, path) {
-			a.Warn(fmt.Sprintf("the held-out %s lies among the training files, and was not counted as one; take care not to train on it", term.Path(path)))
+			a.Warn(fmt.Sprintf("the held-out %s is among the training files, and was not counted as one; take care not to train on it", term.Path(path)))
 		}
 	}
 	return read, nil

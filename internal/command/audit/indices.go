@@ -38,10 +38,10 @@ func (a *auditor) writeIndices(c *comparison, pairs iter.Seq[Pair], report *Repo
 			cause += s.PartlyChecked[BackingDataset]
 		}
 		if cause != "" && len(split.Tasks[0].BackingDatasets) > 0 {
-			return nil, fmt.Errorf("cannot tell which %s tasks are fair, since %s; give the training catalog with --tasks", split.Name, cause)
+			return nil, fmt.Errorf("cannot tell which %s tasks are fair to score on, since %s; give the training catalog with --tasks", split.Name, cause)
 		}
 		if s.Unchecked[Task] != "" && s.Unchecked[BackingDataset] != "" && s.Unchecked[Text] != "" {
-			return nil, fmt.Errorf("cannot tell which %s tasks are fair, since only their solutions could be searched for", split.Name)
+			return nil, fmt.Errorf("cannot tell which %s tasks are fair to score on, since only their solutions could be searched for", split.Name)
 		}
 		byTextAlone := s.Unchecked[Task] != "" && s.Unchecked[BackingDataset] != ""
 		fair := holdout.FairIndices(split, written)
@@ -49,7 +49,7 @@ func (a *auditor) writeIndices(c *comparison, pairs iter.Seq[Pair], report *Repo
 			return found[[2]string{split.Name, split.Tasks[i].Name}] || (byTextAlone && split.Tasks[i].Question == "")
 		})
 		if left := len(fair) - len(lists[split]); left > 0 && a.train.catalog != nil && a.train.hasRecords() && a.Warn != nil {
-			a.Warn(fmt.Sprintf("%s leaves out %s found in the training rollouts; for the list that the catalogs give, audit them alone (--catalogs-only)",
+			a.Warn(fmt.Sprintf("%s leaves out %s found in the training rollouts; to list tasks by the catalogs alone, add --catalogs-only",
 				tasks.IndexFile(split.Name), term.Plural(left, "task")))
 		}
 	}

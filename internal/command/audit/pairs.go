@@ -120,7 +120,7 @@ func (r *Request) CheckFlagged() error {
 	defer file.Close()
 	const opening = `{"kind":"`
 	if head, err := io.ReadAll(io.LimitReader(file, int64(len(opening)))); err != nil || (len(head) > 0 && string(head) != opening) {
-		return fmt.Errorf("--flagged: %s is not an earlier list of pairs, and would be lost; name another file", r.Flagged)
+		return fmt.Errorf("--flagged: %s was not written by --flagged, and would be overwritten; name another file", r.Flagged)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // Print writes the report for a person, with at most limit entries of each kind, or all if limit is 0.
 func (r *Report) Print(w io.Writer, limit int) error {
 	var b strings.Builder
-	b.WriteString(r.Train.summary() + "\n")
+	b.WriteString(term.Wrap(w, "", "  ", r.Train.summary()))
 	for _, kind := range Kinds() {
 		entries := r.entries(kind)
 		if len(entries) == 0 {
@@ -27,22 +28,30 @@ func (r *Report) Print(w io.Writer, limit int) error {
 				break
 			}
 			for _, line := range entry {
-				b.WriteString("  " + term.Line(line) + "\n")
+				b.WriteString(wrapEntry(w, line))
 			}
 		}
 	}
 	b.WriteString("\nChecked\n")
-	for _, in := range r.Inputs { // A table would cut the hashes to fit.
-		fmt.Fprintf(&b, "  %s  %s: %s, %s\n", in.SHA256, in.Role, term.Line(in.Path), term.Plural(in.Files, "file"))
+	for _, in := range r.Inputs {
+		fmt.Fprintf(&b, "  %s: %s, %s\n    sha256 %s\n", in.Role, term.Line(in.Path), term.Plural(in.Files, "file"), in.SHA256)
 	}
 	b.WriteString("\nHeld-out tasks that leak\n")
 	b.WriteString(r.counts().Text(w, "  "))
 	for _, file := range r.Indices {
 		fmt.Fprintf(&b, "wrote %s: %s of %s\n", term.Line(file.Path), term.Count(file.Listed), term.Plural(file.Tasks, "task"))
 	}
-	b.WriteString("\n" + r.verdict() + "\n")
+	b.WriteString("\n" + term.Wrap(w, "", "", r.verdict()))
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// entryLead matches what the wrapped lines of an entry align after: a confidence, or an indent and a label.
+var entryLead = regexp.MustCompile(`^(\d\.\d\d  | {6}(held out: |train: {4})?)`)
+
+func wrapEntry(w io.Writer, line string) string {
+	lead := entryLead.FindString(line)
+	return term.Wrap(w, "  "+lead, strings.Repeat(" ", 2+max(len(lead), 2)), line[len(lead):])
 }
 
 func (s Side) summary() string {
@@ -109,7 +118,7 @@ func (r *Report) counts() *term.Table {
 			note(r.Splits[name].Gap(kind))
 		}
 		if r.Splits[name].Leaked[Similar] > 0 {
-			note("similar questions are for review, and are not counted in any")
+			note("similar questions are for review, and are not counted in the \"any\" column")
 		}
 	}
 	for _, overlap := range r.Among {

@@ -48,7 +48,7 @@ func ParseKinds(names []string) ([]Kind, error) {
 		if kind == "all" {
 			kinds = append(kinds, Leaks()...)
 		} else if !slices.Contains(Kinds(), kind) {
-			return nil, fmt.Errorf("%q is no kind of leakage; %s", name, choices)
+			return nil, fmt.Errorf("%q is not a kind of leakage; %s", name, choices)
 		}
 		kinds = append(kinds, kind)
 	}

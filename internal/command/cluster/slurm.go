@@ -197,7 +197,7 @@ func (s *Slurm) drain(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			s.Status("the jobs go on; stop them with: " + s.state.CancelCommand())
+			s.Status("the jobs are still running; stop them with: " + s.state.CancelCommand())
 			return ctx.Err()
 		case <-time.After(pause):
 		}

@@ -62,7 +62,7 @@ func (s *Slurm) submit(ctx context.Context, job Job, after string) (string, erro
 	}
 	receipts := receipt.FindAllStringSubmatch(out, -1)
 	if receipts == nil {
-		return "", fmt.Errorf("sbatch printed no job id, so look with squeue whether it queued rollsift-%s; it printed %.300q", job.Step, out)
+		return "", fmt.Errorf("sbatch printed no job id, so check with squeue whether it queued rollsift-%s; it printed %.300q", job.Step, out)
 	}
 	last := receipts[len(receipts)-1]
 	s.state.Cluster = cmp.Or(last[2], last[3], s.state.Cluster, s.Resources.clusters())

@@ -66,11 +66,11 @@ func Compare(ctx context.Context, dirA, dirB string, registry *pipeline.Registry
 		return nil, err
 	}
 	if x, y := a.Tokenization, b.Tokenization; x != nil && y != nil && (x.Tokenizer != y.Tokenizer || x.TokenizerSHA256 != y.TokenizerSHA256) {
-		r.Notes = append(r.Notes, "The builds have different tokenizers, so their tokens are not the same unit.")
+		r.Notes = append(r.Notes, "The builds have different tokenizers, so their token counts are not comparable.")
 	}
 	r.Rollouts, err = moves(ctx, dirA, dirB)
 	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
-		r.Notes = append(r.Notes, fmt.Sprintf("%s is missing, as in a copy from the Hub, so single rollouts are not compared.", missing.Path))
+		r.Notes = append(r.Notes, fmt.Sprintf("%s is missing, as in a copy from the Hub, so individual rollouts are not compared.", missing.Path))
 		return r, nil
 	}
 	return r, err

@@ -78,7 +78,7 @@ func (r *Report) settings() *term.Table {
 		t.Notes = []string{"No setting differs."}
 	}
 	if len(r.Private) > 0 && !r.SameRows {
-		t.Notes = append(t.Notes, "Not compared, since no manifest holds them: "+strings.Join(r.Private, ", ")+".")
+		t.Notes = append(t.Notes, "Not compared, because manifests leave them out: "+strings.Join(r.Private, ", ")+".")
 	}
 	return t
 }

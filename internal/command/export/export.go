@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/version"
 	"github.com/rollsift/rollsift/internal/build/swap"
@@ -97,8 +98,8 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		return nil, errors.Join(err, target.Discard())
 	}
 	if found := patternSyntax.FindString(target.Dir); found != "" && request.Warn != nil {
-		request.Warn(fmt.Sprintf("the path %s holds %q, which most trainers take for part of a pattern, so they may read other files or none; "+
-			"export to a plainer path", target.Dir, found))
+		request.Warn(fmt.Sprintf("the path %s holds %q, which most trainers read as a glob pattern, so they may read other files or none; "+
+			"export to a path without it", target.Dir, found))
 	}
 	return result, nil
 }
@@ -167,7 +168,7 @@ func (r *Result) assemble(ctx context.Context, plan *trainers.Plan, draft *swap.
 	}
 	whole := r.defaultSubset()
 	if whole.Config == "" {
-		return fmt.Errorf("no training row can be given to %s%s", r.Trainer, leftOut(whole, "; "))
+		return fmt.Errorf("no training row can be given to %s", strings.Join(append([]string{r.Trainer}, leftOut(whole)...), "; "))
 	}
 	if r.Config, err = plan.Config(whole, draft.Dir); err != nil {
 		return err

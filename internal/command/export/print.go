@@ -25,26 +25,25 @@ func (r *Result) Print(w io.Writer) error {
 	}
 	whole := r.defaultSubset()
 	var text strings.Builder
-	fmt.Fprintf(&text, "Exported for %s to %s\n\n%s%s\n", r.Trainer, term.Line(r.Dir), table.Text(w, "  "), leftOut(whole, "\n"))
-	for _, note := range r.Notes {
-		fmt.Fprintln(&text, term.Line(note))
+	fmt.Fprintf(&text, "Exported for %s to %s\n\n%s\n", r.Trainer, term.Line(r.Dir), table.Text(w, "  "))
+	for _, note := range slices.Concat(leftOut(whole), r.Notes) {
+		text.WriteString(term.Wrap(w, "", "  ", note))
 	}
-	fmt.Fprintf(&text, "\nTrain with these lines, which %s has with relative paths:\n\n%s", term.Line(whole.Config), r.Config)
+	fmt.Fprintf(&text, "\nTrain with these settings (also in %s, with relative paths):\n\n%s", term.Line(whole.Config), r.Config)
 	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-// leftOut explains each reason for which rows of a subset were left out, after a separator.
-func leftOut(subset trainers.Subset, separator string) string {
+// leftOut explains each reason for which rows of a subset were left out.
+func leftOut(subset trainers.Subset) (reasons []string) {
 	counts := map[string]int64{}
 	for _, split := range subset.Splits {
 		for reason, count := range split.LeftOut {
 			counts[reason] += count
 		}
 	}
-	var text strings.Builder
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(&text, "%s%s left out as %s: %s", separator, term.Plural(counts[reason], "row"), reason, trainers.Explanations[reason])
+		reasons = append(reasons, fmt.Sprintf("%s left out as %s: %s", term.Plural(counts[reason], "row"), reason, trainers.Explanations[reason]))
 	}
-	return text.String()
+	return reasons
 }

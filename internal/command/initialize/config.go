@@ -111,7 +111,7 @@ func (e *entry) writeOptions(b *strings.Builder) {
 		b.WriteString("    # assume_train: true # if these evaluation runs were made to be trained on\n")
 	}
 	if e.hasUnloggedReplies() {
-		b.WriteString("    # train_history: true # if the model also wrote the replies that stand only in a request\n")
+		b.WriteString("    # train_history: true # if the model also wrote the replies that appear only in a request\n")
 	}
 	if slices.ContainsFunc(e.rollouts, func(f facts) bool { return !f.backed }) {
 		b.WriteString("    # backing_dataset: NAME # what these are built on, if a split is held out and tasks.train does not say\n")

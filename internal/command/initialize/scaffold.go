@@ -193,7 +193,7 @@ func (d *Draft) advise(e *entry, anyGraded bool) {
 	}
 	if e.personal {
 		d.warnf("%s: an agent's own logs hold personal data, so the config turns on secrets.home_folders and secrets.emails; "+
-			"names and private code are not found, so read the rows before you share them", e.path)
+			"names and private code are not detected, so read the rows before you share them", e.path)
 	}
 	switch {
 	case e.assumeSolved && e.personal:
@@ -203,14 +203,14 @@ func (d *Draft) advise(e *entry, anyGraded bool) {
 		d.warnf("%s: NO REWARD WAS FOUND, so the config sets assume_solved: every rollout counts as solved, failures included. "+
 			"If some are failures, replace it with fields.reward or a table in rewards", e.path)
 	case e.graded == 0:
-		d.warnf("%s: no reward was found, so a build keeps nothing of it; set fields.reward, rewards or assume_solved on its entry", e.path)
+		d.warnf("%s: no reward was found, so a build keeps none of its rollouts; set fields.reward, rewards or assume_solved on its entry", e.path)
 	case e.solved == 0:
-		d.warnf("%s: no score reaches 1 (the highest seen is %v), so a build may keep nothing of it; if less counts as solved, lower solved.min", e.path, slices.Max(scores))
+		d.warnf("%s: no score reaches 1 (the highest seen is %v), so a build may keep none of its rollouts; if less counts as solved, lower solved.min", e.path, slices.Max(scores))
 	case slices.Max(scores) > 1:
-		d.warnf("%s: scores run up to %v, and any of 1 or more counts as solved; raise solved.min if that is too lenient", e.path, slices.Max(scores))
+		d.warnf("%s: scores go up to %v, and any of 1 or more counts as solved; raise solved.min if that is too lenient", e.path, slices.Max(scores))
 	}
 	if len(faults) > 0 && !usable {
-		d.warnf("%s: every solved rollout that was seen would be dropped (%s), so a build may keep nothing of it", e.path, strings.Join(slices.Sorted(maps.Keys(faults)), ", "))
+		d.warnf("%s: every solved rollout that was seen would be dropped (%s), so a build may keep none of its rollouts", e.path, strings.Join(slices.Sorted(maps.Keys(faults)), ", "))
 	}
 	if e.unreadable > 0 {
 		d.warnf("%s: %s could not be read, such as in %s", e.path, term.Plural(e.unreadable, "record"), e.cause)

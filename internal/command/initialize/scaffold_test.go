@@ -75,7 +75,7 @@ func TestGrading(t *testing.T) {
 		"a side measure":     {[]string{openEnv("a", `{"correctness": 1, "brevity": 1}`) + openEnv("b", `{"brevity": 1}`)}, "", []string{"a"}},
 		"a name to quote":    {[]string{openEnv("a", `{"x: y\n#": 1}`) + openEnv("b", `{"x: y\n#": 0}`)}, "names its score", []string{"a"}},
 		"nothing solved":     {[]string{gym("a", `"reward": 0.8`)}, "the highest seen is 0.8", nil},
-		"another scale":      {[]string{gym("a", `"reward": 10`)}, "scores run up to 10", []string{"a"}},
+		"another scale":      {[]string{gym("a", `"reward": 10`)}, "scores go up to 10", []string{"a"}},
 		"all masked":         {[]string{gym("a", `"reward": 1, "mask_sample": true`)}, "would be dropped (env_excluded)", nil},
 		"an unreadable line": {[]string{gym("a", `"reward": 1`) + "{oops\n"}, "1 record could not be read", []string{"a"}},
 	} {

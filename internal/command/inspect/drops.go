@@ -157,10 +157,10 @@ func (c *Case) conversations(scrub func(string) string) []*rollout.Conversation 
 	}
 	if c.SourceState == sourceChanged {
 		if name := c.found.TaskName; name != c.Task && scrub(name) != c.Task {
-			c.notef("The source has changed since the build, and the record at this place is now of another task.")
+			c.notef("The source has changed since the build, and the record at this place now belongs to another task.")
 			return nil
 		}
-		c.notef("The input has changed since the build. This record is of the same task, but may not be what the stage saw.")
+		c.notef("The input has changed since the build. This record has the same task, but may not be what the stage saw.")
 	}
 	all, _ := c.found.Conversations()
 	all = slices.DeleteFunc(slices.Clone(all), func(one *rollout.Conversation) bool {

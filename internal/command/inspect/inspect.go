@@ -105,9 +105,9 @@ func explain(view *stored.View, made *dataset.Tokenization, missing error) strin
 	case view.Basis == stored.FromRecount:
 		return "The row stores counts but no ids. This is how " + made.Tokenizer + " counted it; your trainer's template will differ."
 	case made.Tokenizer == "":
-		return "These are the row's own input_ids and mask. The build named no tokenizer, so there is no telling whether this one is right."
+		return "These are the row's own input_ids and mask. The build named no tokenizer, so this one may be the wrong one."
 	case view.Turns[0].Message == nil:
-		return "These are the row's own input_ids and mask. The template at hand does not give the same ids, so they are cut by the mask and not by message."
+		return "These are the row's own input_ids and mask. The available template gives other ids, so the text is divided by the mask and not by message."
 	}
 	return "These are the row's own input_ids and mask."
 }

@@ -77,7 +77,7 @@ func TestWhereTheTokenizerComesFrom(t *testing.T) {
 	model := bpetest.WriteModel(t)
 	request := build(t, model, three...)
 	request.Row, request.Config = 1, nil
-	show(t, request, Style{}, "not tokens: the tokenizer is not at hand", "== message 1, assistant\n+ ⟦4\n+ 2⟧\n")
+	show(t, request, Style{}, "not tokens: the tokenizer is not available", "== message 1, assistant\n+ ⟦4\n+ 2⟧\n")
 	request.Tokenizer = model
 	show(t, request, Style{}, exact)
 

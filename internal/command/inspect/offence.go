@@ -102,7 +102,7 @@ func (c *Case) inSource(in *rollout.Conversation, number int) int {
 		case kind == "system_replaced" && number > 0:
 			number += opening - 1
 		default:
-			c.notef("The build changed the messages (%s), so the number in the reason may not be the source's.", kind)
+			c.notef("The build changed the messages (%s), so the message number in the reason may differ from the source's.", kind)
 			return unknown
 		}
 	}
@@ -121,7 +121,7 @@ func (c *Case) overflow(in *rollout.Conversation, tokenizer stored.Tokenizer) in
 			}
 		}
 	}
-	c.notef("The place where it passes the limit is not marked: the tokenizer is not at hand, or the build counted other text than the source's.")
+	c.notef("The place where it passes the limit is not marked: the tokenizer is not available, or the build counted other text than the source's.")
 	return unknown
 }
 

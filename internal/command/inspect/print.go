@@ -79,8 +79,8 @@ func (p *printer) heading(r *Result) {
 	if row.Tokens > 0 {
 		p.linef("", "%s, %s of them trained (%.0f%%)", term.Plural(row.Tokens, "token"), term.Count(row.TrainableTokens), 100*float64(row.TrainableTokens)/float64(row.Tokens))
 	}
-	p.linef("", "%s", row.Note)
-	p.WriteString("Trained text stands " + p.paint(green, opening+"between brackets"+closing) + ", on lines that start with +.\n")
+	p.WriteString(term.Wrap(io.Discard, "", "", row.Note))
+	p.WriteString("Trained text is " + p.paint(green, opening+"between brackets"+closing) + ", on lines that start with +.\n")
 }
 
 func (p *printer) turn(turn stored.Turn) {

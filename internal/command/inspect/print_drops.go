@@ -18,7 +18,7 @@ func (d *Drops) Print(w io.Writer, style Style) error {
 	p := &printer{Style: style}
 	p.linef(bold, "%s of %s.", term.Plural(d.Total, "case"), d.Reason)
 	p.WriteString("Messages are as the source has them, with secrets redacted. The one at fault has\n")
-	p.WriteString("lines that start with >, and the text at fault stands " + p.paint(red, opening+"between brackets"+closing) + ".\n")
+	p.WriteString("lines that start with >, and the text at fault is " + p.paint(red, opening+"between brackets"+closing) + ".\n")
 	for i, c := range d.Cases {
 		p.WriteString("\n")
 		p.linef(bold, "#### %d of %s: %s", i+1, term.Count(d.Total), c.Task)
@@ -26,7 +26,7 @@ func (d *Drops) Print(w io.Writer, style Style) error {
 	}
 	if more := d.Total - len(d.Cases); more > 0 {
 		p.WriteString("\n")
-		p.linef(dim, "and %s more; --limit shows them, and a task's name picks its own", term.Count(more))
+		p.linef(dim, "and %s more; raise --limit, or name a task", term.Count(more))
 	}
 	_, err := io.WriteString(w, p.String())
 	return err

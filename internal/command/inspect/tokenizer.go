@@ -82,7 +82,7 @@ func pinnedName(m *dataset.Manifest) string {
 
 func loadModel(ctx context.Context, fetcher *storage.Fetcher, written string) (*student.Model, error) {
 	if written == "" {
-		return nil, errors.New("the tokenizer is not at hand")
+		return nil, errors.New("the tokenizer is not available")
 	}
 	source, err := student.Find(written, func(name string) (string, error) {
 		local, err := fetcher.Model(ctx, name)

@@ -105,7 +105,7 @@ func (t *Target) plan(ctx context.Context, local *folder, at position) (*plan, e
 	}
 	p := &plan{remote: remote, warnings: []string{}}
 	if !local.manifest.Leakage.Checked {
-		p.warnf("leakage was not checked: this dataset was built with no held-out split")
+		p.warnings = append(p.warnings, LeakageUnchecked)
 	}
 	if !t.client.HasToken() {
 		p.warnf("no Hub token was found: a push needs one, and without it a private repository looks like a new one")
@@ -151,13 +151,13 @@ func (p *plan) mergeCard(local *folder, repoID string) (err error) {
 		}
 	}
 	if i := slices.IndexFunc(p.theirs, isDefault); i >= 0 && !slices.ContainsFunc(p.ours, isDefault) {
-		p.warnf("the repository's default config stays %q, which is not ours; name ours when loading: %s",
+		p.warnf("the repository's default config stays %q, which rollsift did not write; name this config when loading: %s",
 			p.theirs[i].Name, strings.Join(local.manifest.SubsetNames(), " or "))
 	}
 	for _, c := range before {
 		if hasSubset(local.manifest, c.Name) && !wrote(c.Name) {
 			p.displaced = append(p.displaced, c)
-			p.warnf("the repository's config %q was not written by rollsift, and ours takes its place; its rows stay in the history", c.Name)
+			p.warnf("the repository's config %q was not written by rollsift, and this push replaces it; its rows stay in the history", c.Name)
 		}
 	}
 	return err
@@ -228,7 +228,7 @@ func (p *plan) sweep(files []string) error {
 			p.remove = append(p.remove, file)
 			p.changes = append(p.changes, Change{Remove, file, p.remote.tree[file].Size})
 		case mixesIn:
-			p.warnf("%q is not ours and stays, but config %q matches it; move it, or `datasets` may load it too", file, name)
+			p.warnf("%q was not written by rollsift and stays, but config %q matches it; move it, or `datasets` may load it too", file, name)
 		case file == dataset.LedgerFile, file == dataset.ReportFile:
 			p.warnf("the repository holds a %s, which can quote held-out tasks; push never uploads or removes it", file)
 		case !isTheirs && isShard(file):
@@ -247,7 +247,7 @@ func (p *plan) sweep(files []string) error {
 func (p *plan) spareOtherConfigs(action Action, file string) error {
 	for _, c := range p.theirs {
 		if c.Loads(file) && !p.remote.followsUs(c) && slices.ContainsFunc(slices.Collect(maps.Keys(p.remote.tree)), c.Loads) {
-			return fmt.Errorf("the push would %s %q and so change the repository's config %q, which is not ours; "+
+			return fmt.Errorf("the push would %s %q and so change the repository's config %q, which rollsift did not write; "+
 				"give that config other paths in the card, or push to another repository", action, file, c.Name)
 		}
 	}

@@ -131,7 +131,7 @@ func (t *Target) push(ctx context.Context, local *folder) (*Result, error) {
 		result.Commit, result.PullRequest = done.Commit, done.PullRequestURL
 		return result, nil
 	}
-	return nil, errors.New("others keep committing to the branch, and nothing of ours was; push again later")
+	return nil, errors.New("others keep committing to the branch, so nothing was pushed; push again later")
 }
 
 // A position is the commit that a push starts from.
@@ -142,7 +142,7 @@ type position struct {
 
 func (t *Target) locate(ctx context.Context) (position, error) {
 	if !t.client.HasToken() && !t.opts.DryRun {
-		return position{}, errors.New("no Hub token was found; set HF_TOKEN to one that may write, or run `hf auth login`")
+		return position{}, errors.New("no Hub token was found; set HF_TOKEN to a token with write access, or run `hf auth login`")
 	}
 	head, err := t.client.Head(ctx, t.repo, t.opts.Branch)
 	at := position{head, true, err == nil}
@@ -177,7 +177,7 @@ func (t *Target) explain(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, hub.ErrUnconfirmed):
-		err = fmt.Errorf("%w; the repository is either complete or as it was, and pushing again settles it", err)
+		err = fmt.Errorf("%w; the push either completed or changed nothing, and it is safe to push again", err)
 	case errors.Is(err, hub.ErrOffline):
 		err = fmt.Errorf("%w; unset it, or push from a machine with a network", err)
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/rollsift/rollsift/internal/base/term"
 )
 
+// LeakageUnchecked is the warning for a dataset that was built with no held-out split.
+const LeakageUnchecked = "leakage was not checked: this dataset was built with no held-out split"
+
 // A Result says what a push did or, after a dry run, what it would do.
 type Result struct {
 	Repo    string `json:"repo"`
@@ -61,7 +64,7 @@ func (r *Result) Print(w io.Writer) error {
 		fmt.Fprintf(&text, "Already there: %s.\n", term.Plural(unchanged, "file"))
 	}
 	if len(r.Local) > 0 {
-		fmt.Fprintf(&text, "Not pushed, because they can quote held-out tasks: %s.\n", term.Line(strings.Join(r.Local, ", ")))
+		text.WriteString(term.Wrap(w, "", "  ", "Not pushed, because they can quote held-out tasks: "+strings.Join(r.Local, ", ")+"."))
 	}
 
 	kind := "public dataset"

@@ -173,7 +173,7 @@ func (p *Plan) checkWritten(s Split, path string) error {
 		original := p.catalog.Tasks[index]
 		return task.Name == original.Name && slices.Equal(task.BackingDatasets, original.BackingDatasets)
 	}) {
-		return fmt.Errorf("the %s split does not read back as the tasks it was made of; name the columns of task names and backing datasets", s.Name)
+		return fmt.Errorf("the %s split gives other tasks when it is read back; name the columns of task names and backing datasets", s.Name)
 	}
 	return nil
 }

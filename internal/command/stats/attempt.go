@@ -9,12 +9,12 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
-// A place is a unit and a piece of it, by which things keep their order on any number of cores.
+// A place is the number of an input batch and of a file within it, or of a ledger line. Sorting by it gives the same order on any number of cores.
 type place [2]int
 
 func (p place) before(other place) bool { return slices.Compare(p[:], other[:]) < 0 }
 
-// An attempt is a rollout with what can be worked out about it outside the lock.
+// An attempt is a rollout with its score and turns, which are computed before the measurer is locked.
 type attempt struct {
 	*rollout.Rollout
 	place          place
@@ -48,7 +48,7 @@ func generatedTurns(r *rollout.Rollout) (turns int) {
 	return turns
 }
 
-// run sets apart the evaluation rollouts that a trainer keeps in the folder of its training rollouts.
+// run names the attempt's run. Evaluation rollouts that a trainer stores among its training rollouts get a run of their own.
 func (a *attempt) run() string {
 	if t := a.Attempt.Trainer; a.Evaluation && t != nil && !strings.HasSuffix(a.Run, t.EvaluationRun) {
 		return a.Run + "/" + t.EvaluationRun
@@ -60,7 +60,7 @@ func (a *attempt) has(reason string) bool {
 	return slices.ContainsFunc(a.Faults, func(f rollout.Fault) bool { return f.Reason == reason })
 }
 
-// countIn reports whether the attempt has a verdict on the model: solved or wrong.
+// countIn adds the attempt to counts, and reports whether it was judged: solved or wrong.
 func (a *attempt) countIn(counts *Attempts) (judged bool) {
 	counts.Total++
 	infra, masked := a.has(rollout.InfraError), a.has(rollout.EnvExcluded)
@@ -87,7 +87,7 @@ func (a *attempt) countIn(counts *Attempts) (judged bool) {
 
 func (a *attempt) succeeded() bool { return a.Attempt.Status == "DONE" || a.Attempt.Status == "OK" }
 
-// harnessError returns the bounded outcome code of an episode whose harness failed, and else "".
+// harnessError returns the outcome code that a trainer recorded, OTHER for an unknown code, and "" if there is none.
 func (a *attempt) harnessError() string {
 	switch {
 	case a.Attempt.Trainer == nil || a.Attempt.OutcomeCode == "":
@@ -106,7 +106,7 @@ func (a *attempt) ending() string {
 	return clip(cmp.Or(a.Attempt.ExceptionType, a.Attempt.Status, a.Attempt.OutcomeCode))
 }
 
-// clip bounds a label that is kept as a key.
+// clip shortens a label from a file before it is used as a map key.
 func clip(label string) string {
 	const most = 100
 	if len(label) > most {

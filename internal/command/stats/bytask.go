@@ -21,11 +21,11 @@ type Task struct {
 	// Solved includes the rollouts that are assumed solved, and PassRate is over the graded ones alone, as in select.
 	Solved   int      `json:"solved"`
 	PassRate *float64 `json:"pass_rate"`
-	// Rows is known only of an output folder.
+	// Rows is nil unless an output folder was read.
 	Rows *int `json:"rows"`
 }
 
-// pooled takes finished tallies, in which every listed task is present.
+// pooled adds up each task over the runs. The tallies must be finished, so that they hold every listed task.
 func pooled(tallies []*tally) map[string]*taskTally {
 	all := map[string]*taskTally{}
 	for _, t := range tallies {
@@ -85,7 +85,7 @@ func (r *Report) byTask() *term.Table {
 	return t
 }
 
-// Caveats are the notes under the tables, for an output that has no room for them.
+// Caveats returns the lines of the Notes section, which CSV and index output print to standard error.
 func (r *Report) Caveats() []string { return r.notes().Notes }
 
 // PrintCSV writes a line for each task. A figure that is not known is an empty cell.

@@ -9,7 +9,7 @@ import (
 	"github.com/rollsift/rollsift/internal/base/term"
 )
 
-// compare takes finished tallies, in which every listed task is present.
+// compare pairs the tasks of two runs. The tallies must be finished, so that they hold every listed task.
 func compare(tallies []*tally) (*Comparison, error) {
 	var runs []string
 	for _, t := range tallies {

@@ -17,7 +17,7 @@ type episodeTally struct {
 	turns   map[string]map[int]int
 	rewards map[string]*mean
 	codes   map[string]int
-	// exported counts the episodes with a reward, and the others are among them.
+	// exported counts a trainer's episodes that have a reward. withStatus and succeeded are subsets of those.
 	exported, withStatus, succeeded int
 }
 
@@ -63,7 +63,8 @@ func (e *episodeTally) add(a attempt) {
 	}
 }
 
-// addReward records a value under its two names: one is split by task type, the other by stream.
+// addReward records a value under the name byType, overall and for its task type, and
+// under the name byStream, unless that is empty, overall and for its stream.
 func (e *episodeTally) addReward(a attempt, value float64, byType, byStream string) {
 	taskType := clip(cmp.Or(a.Attempt.TaskType, unknownType))
 	names := []string{byType, taskType + "/" + byType, "domain/" + taskType + "/" + byType}

@@ -35,7 +35,7 @@ func (m *measurer) settleExposure(ctx context.Context, tallies []*tally) error {
 				s.leaks = leaks
 				return nil //nolint:nilerr // There is no error on this path.
 			}
-		} else if s.trainFault != nil { // Otherwise a list of names with no text leaves what backing datasets can still say.
+		} else if s.trainFault != nil { // If the training set has backing datasets, a failed audit falls back on them.
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ type groupKey struct{ run, task, group string }
 // A groupTally is the attempts that one run planned at one prompt.
 type groupTally struct {
 	attempts, solved int
-	// stated is the size that the user or the files gave, and slots what the attempts' places imply.
+	// stated is the size that the user or the files gave, and slots the least size that the attempts' positions in the group imply.
 	stated, slots    int
 	taskType, stream string
 	ofTrainer        bool
@@ -98,7 +98,7 @@ func (t *tally) finishGroups() {
 	if guessed && (len(largest) > 0 || len(overall.passCounts) > 2) {
 		t.Notes = append(t.Notes, "the group size is a guess from the attempts found; state it with --group-size")
 	}
-	t.notef(overfull, "group", "with more attempts than the stated size counted at the size found")
+	t.notef(overfull, "group", "had more attempts than the stated size, so the size found was used")
 	if len(largest) > 0 && len(byStream) == 0 {
 		t.Notes = append(t.Notes, "without "+t.trainer.Results+", lost groups are not seen and the rates may be too high")
 	}
@@ -112,7 +112,7 @@ func finishEach(tallies map[string]*qualityTally) map[string]Quality {
 	return qualities
 }
 
-// metrics spells a run's figures as trainers log them, to set beside their dashboards.
+// metrics gives a run's figures the names that trainers log them under, for comparison with their dashboards.
 func metrics(r *Run) map[string]*float64 {
 	prefix, all := "rollout/", map[string]*float64{}
 	if r.Evaluation {

@@ -20,7 +20,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	for _, run := range r.Runs {
 		if rollouts += run.Rollouts; len(r.Runs) <= runsAsFigures && run.Rate != nil {
 			solved := term.Count(run.Solved) + " of " + term.Plural(run.Tasks, "task") + " solved"
-			page.Figures = append(page.Figures, webpage.Figure{Label: run.Run, Value: percent(*run.Rate), Note: solved})
+			page.Figures = append(page.Figures, webpage.Figure{Label: run.Run, Value: term.Rate(*run.Rate), Note: solved})
 		}
 	}
 	page.Subtitle = term.Plural(rollouts, "rollout") + " in " + term.Plural(len(r.Runs), "run") + "."

@@ -28,7 +28,7 @@ type Request struct {
 	// SamplingDefaults, from ParseDefaults, apply where a request does not have the setting.
 	SamplingDefaults map[string]string
 
-	// Tasks is the catalog that was run, and Lookup more that give backing datasets.
+	// Tasks is the catalog that was run. Lookup has further catalogs, which only supply backing datasets.
 	Tasks  *tasks.Source
 	Lookup []tasks.Source
 	// Only names an index file of Tasks, and AllTasks stands for one that lists them all.
@@ -41,7 +41,7 @@ type Request struct {
 	// Runs, if set, picks and orders the runs. Pool counts them as one.
 	Runs          []string
 	Pool, Compare bool
-	// ByTask asks for Report.Tasks, and Needs, which takes Tasks, for Report.Needed.
+	// ByTask asks for Report.Tasks, and Needs, which requires Tasks, for Report.Needed.
 	ByTask bool
 	Needs  int
 
@@ -94,7 +94,7 @@ func (rule Rule) judge(r *rollout.Rollout) (score float64, graded, solved bool) 
 
 type measurer struct {
 	Request
-	// The two take different files from one address, and a Fetcher remembers by address.
+	// There are two fetchers because each caches by address, and they need different files from the same address.
 	rollouts, catalogs storage.Fetcher
 	scope              *scope
 
@@ -149,7 +149,7 @@ func Measure(ctx context.Context, request Request) (*Report, error) {
 	}
 	for _, stream := range slices.Sorted(maps.Keys(m.Rule.StreamMin)) {
 		if !m.streams[stream] {
-			m.Warn(fmt.Sprintf("no rollout is of the stream %q, so its threshold had no effect", stream))
+			m.Warn(fmt.Sprintf("no rollout belongs to the stream %q, so its threshold had no effect", stream))
 		}
 	}
 	if m.ByTask {
@@ -239,7 +239,7 @@ func (m *measurer) readUnit(ctx context.Context, unit input.Share) error {
 	return err
 }
 
-// tallyFor returns nil for a run that was not picked. The caller holds the lock.
+// tallyFor returns nil for a run that was not picked. A caller that runs concurrently must hold m.mu.
 func (m *measurer) tallyFor(run string, at place) *tally {
 	if m.present[run] = true; len(m.Runs) > 0 && !slices.Contains(m.Runs, run) {
 		return nil
@@ -258,7 +258,7 @@ func (m *measurer) tallyFor(run string, at place) *tally {
 	return t
 }
 
-// check refuses a result that would describe nothing.
+// check fails if a run that was picked does not exist, or if there is no attempt to report on.
 func (m *measurer) check(tallies []*tally) error {
 	for _, run := range m.Runs {
 		if !m.present[run] && len(m.present) > 0 {
@@ -270,7 +270,7 @@ func (m *measurer) check(tallies []*tally) error {
 	}
 	for _, t := range tallies {
 		if t.Unlisted > 0 {
-			return fmt.Errorf("no rollout is of a listed task: they have names like %q, and the catalog like %q; check that the two belong together",
+			return fmt.Errorf("no rollout belongs to a listed task: they have names like %q, and the catalog like %q; check that the two belong together",
 				t.unlistedName, m.scope.listed[0].Name)
 		}
 	}
@@ -280,7 +280,7 @@ func (m *measurer) check(tallies []*tally) error {
 		}
 	}
 	if len(m.skipped) > 0 {
-		return fmt.Errorf("found no rollouts; check the path. Passed over: %s", countsText(m.skipped))
+		return fmt.Errorf("found no rollouts; check the path. Skipped: %s", countsText(m.skipped))
 	}
 	return errors.New("found no rollouts; check the path")
 }

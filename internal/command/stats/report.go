@@ -10,7 +10,7 @@ type Report struct {
 	// ByText is true if tasks count as seen by their names and text, for want of backing datasets.
 	ByText bool `json:"seen_by_text,omitempty"`
 	Rule   Rule `json:"solved_when"`
-	// Listed is how many tasks of a catalog are the denominator, or nil if the tasks run are.
+	// Listed is the number of catalog tasks that rates are computed over. It is nil if they are computed over the tasks that were run.
 	Listed     *int        `json:"listed_tasks"`
 	Runs       []*Run      `json:"runs"`
 	Comparison *Comparison `json:"comparison,omitempty"`
@@ -33,7 +33,7 @@ type Rule struct {
 	StreamMin map[string]float64 `json:"stream_min,omitempty"`
 }
 
-// A Run is the measurements of one job.
+// A Run is the measurements of one job or, with Request.Pool, of all of them.
 type Run struct {
 	// trainer is nil unless one made the attempts.
 	trainer *rollout.Trainer
@@ -58,7 +58,7 @@ type Run struct {
 	Exposure *Exposure `json:"by_backing_dataset"`
 
 	Attempts Attempts `json:"attempts"`
-	// Endings counts the attempts by the exception or status that their harness named.
+	// Endings counts the attempts by the exception or status that their harness named, other than success. Beyond the ten commonest, they count as OTHER.
 	Endings map[string]int `json:"endings"`
 	// Turns and Rewards are by the names that trainers use.
 	Turns    map[string]*Distribution `json:"turns"`
@@ -81,7 +81,7 @@ type Score struct {
 	Interval *[2]float64 `json:"interval"`
 }
 
-// Exposure splits a score by whether the training set shares a task's backing dataset.
+// Exposure splits a score by whether the training set has the task or its backing dataset or, with Report.ByText, its text.
 type Exposure struct {
 	Seen    Score `json:"seen"`
 	Unseen  Score `json:"unseen"`
@@ -132,7 +132,7 @@ type Harness struct {
 
 // Groups is the quality of the attempted groups.
 type Groups struct {
-	// SizeGuessed is true if neither the user nor the files said how many attempts were planned.
+	// SizeGuessed is true if, for some group, neither the user nor the files said how many attempts were planned.
 	SizeGuessed bool `json:"size_guessed"`
 	Quality
 	ByTaskType map[string]Quality `json:"by_task_type"`

@@ -35,7 +35,7 @@ func ParseDefaults(pairs []string) (map[string]string, error) {
 		}
 		value = strings.TrimSpace(value)
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%q is no setting; choose from %s", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("%q is not a sampling setting; choose from %s", name, strings.Join(known, ", "))
 		}
 		if _, number := settingValue(value).(float64); value == "" || (!number && name != "reasoning_effort") {
 			return nil, fmt.Errorf("%q has no number; write it like temperature=0.7", pair)
@@ -72,7 +72,7 @@ func (s samplingTally) add(a attempt, defaults map[string]string) {
 			s[settingKey{name, fromDefault, settingValue(value)}]++
 		}
 	}
-	// The fallback is known to apply only once the session's defaults are.
+	// The trainer's own fallback values apply only where the session set no default, so they are used only if the user has given the defaults.
 	if a.Attempt.Trainer != nil && len(defaults) > 0 {
 		for name, value := range a.Attempt.Trainer.Sampling {
 			if a.Attempt.Sampling[name] == "" && defaults[name] == "" {

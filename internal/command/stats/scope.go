@@ -19,7 +19,7 @@ type scope struct {
 	// catalog is that of the tasks run, and lookup holds it and any others.
 	catalog *tasks.Splits
 	lookup  []*tasks.Splits
-	// listed is nil when the tasks run are the denominator.
+	// listed are the tasks that rates are computed over. If it is nil, those are the tasks that were run.
 	listed   []*tasks.Task
 	isListed map[string]bool
 	// indices are the listed tasks' places in the catalog.
@@ -75,7 +75,7 @@ func (m *measurer) readScope(ctx context.Context) (s *scope, err error) {
 	return s, nil
 }
 
-// readCatalog takes an output folder as the catalog of its rows' tasks.
+// readCatalog reads a catalog or, from an output folder, the tasks of its rows.
 func (m *measurer) readCatalog(ctx context.Context, source tasks.Source) (*tasks.Splits, error) {
 	local, err := catalog.Fetch(ctx, &m.catalogs, source.Path)
 	if err != nil {

@@ -41,7 +41,7 @@ func TestPublishedTeacherScores(t *testing.T) {
 	}
 	r := request(t, files)
 	run := measure(t, r).Runs[0]
-	same(t, "the folder", []any{run.Rollouts, run.Tasks, run.Solved, percent(*run.Rate)}, []any{180, 180, 134, "74.4%"})
+	same(t, "the folder", []any{run.Rollouts, run.Tasks, run.Solved, term.Rate(*run.Rate)}, []any{180, 180, 134, "74.4%"})
 	same(t, "exit codes are no failures", run.Attempts, Attempts{Total: 180, Solved: 134, Wrong: 46})
 
 	r.Tasks, r.Train = &tasks.Source{Path: data("test.jsonl")}, &tasks.Source{Path: data("train-standin.jsonl")}
@@ -49,7 +49,7 @@ func TestPublishedTeacherScores(t *testing.T) {
 	same(t, "test tasks on a training dataset", measure(t, r).Runs[0].Exposure.Seen.Tasks, 185)
 	r.AllTasks, r.Only = false, data("test_indices.txt")
 	run = measure(t, r).Runs[0]
-	same(t, "the listed tasks", []any{run.Tasks, run.Solved, percent(*run.Rate)}, []any{163, 121, "74.2%"})
+	same(t, "the listed tasks", []any{run.Tasks, run.Solved, term.Rate(*run.Rate)}, []any{163, 121, "74.2%"})
 }
 
 func TestSignTestAgainstWholeNumbers(t *testing.T) {

@@ -14,36 +14,25 @@ import (
 // absent stands for a measurement that is missing.
 const absent = "n/a"
 
-// newTable takes its columns in one text.
+// newTable takes the column names separated by "|".
 func newTable(title, columns string) *term.Table {
 	t := term.NewTable(strings.Split(columns, "|")...)
 	t.Title, t.Missing = title, absent
 	return t
 }
 
-// percent never rounds to 0% or 100% what is not.
-func percent(rate float64) string {
-	switch {
-	case rate > 0 && rate < 0.0005:
-		return "<0.1%"
-	case rate < 1 && rate >= 0.9995:
-		return ">99.9%"
-	}
-	return fmt.Sprintf("%.1f%%", 100*rate)
-}
-
 func optionalPercent(rate *float64) string {
 	if rate == nil {
 		return absent
 	}
-	return percent(*rate)
+	return term.Rate(*rate)
 }
 
 func (s Score) cells(labels ...any) []any {
 	if s.Rate == nil {
 		return append(labels, s.Tasks, absent, absent, absent)
 	}
-	return append(labels, s.Tasks, s.Solved, percent(*s.Rate), percent(s.Interval[0])+" to "+percent(s.Interval[1]))
+	return append(labels, s.Tasks, s.Solved, term.Rate(*s.Rate), term.Rate(s.Interval[0])+" to "+term.Rate(s.Interval[1]))
 }
 
 // Tables lays the report out for people.
@@ -122,7 +111,7 @@ func (r *Report) comparison() *term.Table {
 		t.Notes = append(t.Notes, fmt.Sprintf("On %s that one run solved, the other has no verdict: %s.", term.Plural(len(c.Unjudged), "task"), some(c.Unjudged)))
 	}
 	if len(c.Unpaired) > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Left out, %s that only one run has: %s.", term.Plural(len(c.Unpaired), "task"), some(c.Unpaired)))
+		t.Notes = append(t.Notes, fmt.Sprintf("Left out %s that only one run has: %s.", term.Plural(len(c.Unpaired), "task"), some(c.Unpaired)))
 	}
 	return t
 }
@@ -144,7 +133,7 @@ func (r *Report) attempts() *term.Table {
 		}
 	}
 	if r.FromLedger {
-		t.Notes = append(t.Notes, "A ledger has only the first reason for a drop, so a failure of the infrastructure may count as wrong or ungraded. The config gives exact kinds.")
+		t.Notes = append(t.Notes, "A ledger has only the first reason for a drop, so a failure of the infrastructure may count as wrong or ungraded. For exact counts, run stats on the config.")
 	}
 	return t
 }
@@ -178,10 +167,10 @@ func (r *Report) harness() *term.Table {
 	t := newTable("Harness outcomes", "run|metric|>rate|>of episodes")
 	for _, run := range r.Runs {
 		if h := run.Harness; h != nil {
-			t.Add(run.Run, "harness_success", percent(h.Success), h.Episodes)
-			t.Add(run.Run, "harness_error", percent(h.Error), h.Episodes)
+			t.Add(run.Run, "harness_success", term.Rate(h.Success), h.Episodes)
+			t.Add(run.Run, "harness_error", term.Rate(h.Error), h.Episodes)
 			for _, code := range format.OutcomeCodes {
-				t.Add(run.Run, "harness_error/"+code, percent(h.Codes[code]), h.Episodes)
+				t.Add(run.Run, "harness_error/"+code, term.Rate(h.Codes[code]), h.Episodes)
 			}
 		} else if run.trainer != nil {
 			t.Add(run.Run, "harness_success")
@@ -213,7 +202,7 @@ func (r *Report) groups() *term.Table {
 					counts = append(counts, fmt.Sprintf("%d:%d", j, n))
 				}
 			}
-			t.Add(run.Run, label, q.Count, k, percent(q.PassAtK), percent(q.AllCorrect), percent(q.AllWrong), percent(q.Mixed), strings.Join(counts, " "))
+			t.Add(run.Run, label, q.Count, k, term.Rate(q.PassAtK), term.Rate(q.AllCorrect), term.Rate(q.AllWrong), term.Rate(q.Mixed), strings.Join(counts, " "))
 		}
 		row("all", g.Quality)
 		for _, name := range slices.Sorted(maps.Keys(g.ByTaskType)) {
@@ -267,7 +256,7 @@ func (r *Report) notes() *term.Table {
 		}
 	}
 	if len(r.SkippedFiles) > 0 {
-		t.Notes = append(t.Notes, "Files passed over: "+countsText(r.SkippedFiles)+".")
+		t.Notes = append(t.Notes, "Files skipped: "+countsText(r.SkippedFiles)+".")
 	}
 	return t
 }

@@ -27,7 +27,7 @@ type tally struct {
 	sampling samplingTally
 	endings  map[string]int
 	formats  map[string]bool
-	// warnings counts the readers' warnings by kind, and otherScores the keys of ungraded attempts.
+	// warnings counts the kinds that warningNotes has, and otherScores the named scores of ungraded attempts.
 	warnings, otherScores          map[string]int
 	partial, assumed, uncatalogued int
 	// sharingReward counts the tasks of which a rewards file graded several attempts.
@@ -219,7 +219,7 @@ func (t *tally) finishScores(s *scope) {
 // warningNotes are the readers' warnings that bear on the figures.
 var warningNotes = map[string]string{
 	format.NoTrainerResult:     "with no result from the trainer; give the folder of result shards too",
-	"episode_guessed":          "whose rows were joined by their prompts, for want of a session id",
+	"episode_guessed":          "whose rows were joined by their prompts, since they have no session id",
 	"reward_may_be_normalized": "whose reward may be a normalized score and not the outcome",
 	"no_task_name_field":       "without the field that should name the task",
 	"no_reward_field":          "without the field that should hold the reward",
@@ -252,7 +252,7 @@ func (t *tally) noteCaveats() {
 		t.notef(t.partial, "attempt", "with partial credit counted as unsolved; see --min and --above")
 	}
 	t.notef(len(t.tasks)-t.TasksRun, "listed task", notAttempted)
-	t.notef(t.Unlisted, "attempt", "at tasks that are not listed left out")
+	t.notef(t.Unlisted, "attempt", "left out, for tasks that are not listed")
 	t.notef(t.uncatalogued, "attempt", "at tasks that the catalog does not have")
 	for _, kind := range slices.Sorted(maps.Keys(t.warnings)) {
 		t.notef(t.warnings[kind], "rollout", "%s", warningNotes[kind])
@@ -264,7 +264,7 @@ func byCount(counts map[string]int) []string {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
-// commonest bounds an open set of labels, adding up the rest as OTHER.
+// commonest keeps the ten commonest labels, and adds up the rest as OTHER.
 func commonest(counts map[string]int) map[string]int {
 	const most = 10
 	kept := map[string]int{}

@@ -64,7 +64,7 @@ func originHash(run, source string, record int64, task string) uint64 {
 
 func (v *verifier) checkLedger(ctx context.Context, rows *totals) {
 	if !v.intact[dataset.LedgerFile] {
-		v.skip("the ledger of the build is not in this folder; push leaves it behind", Ledger)
+		v.skip("this folder has no ledger, since push does not upload it", Ledger)
 		return
 	}
 	var found totals
@@ -77,7 +77,7 @@ func (v *verifier) checkLedger(ctx context.Context, rows *totals) {
 		found.Rollouts++
 		runs[line.Run]++
 		if line.Kept != (line.Rows > 0) || line.Kept != (line.Reason == "") {
-			v.faultf(Ledger, "line %d has kept %t, %s and the reason %.40q", found.Rollouts, line.Kept, term.Plural(line.Rows, "row"), line.Reason)
+			v.faultf(Ledger, "line %d has kept=%t, %s and the reason %.40q", found.Rollouts, line.Kept, term.Plural(line.Rows, "row"), line.Reason)
 		}
 		if !line.Kept {
 			drops[line.Stage+" as "+line.Reason]++

@@ -50,14 +50,14 @@ func (v *verifier) checkFiles(ctx context.Context) {
 		case found[i].SHA256 == file.SHA256 && found[i].Bytes == file.Bytes:
 			v.intact[file.Path] = true
 		case file.Editable && file.Path == dataset.CardFile:
-			fmt.Fprintf(&remarks, "; %s has been edited, as it may be", file.Path)
+			fmt.Fprintf(&remarks, "; %s has been edited, which is allowed", file.Path)
 		case found[i].Bytes != file.Bytes:
 			v.faultf(Files, "%s has %s, and the manifest says %s", file.Path, term.Plural(found[i].Bytes, "byte"), term.Count(file.Bytes))
 		default:
 			v.faultf(Files, "%s has changed since the build", file.Path)
 		}
 	}
-	v.passf(Files, "the sizes and hashes of %s are the manifest's%s", term.Plural(len(v.intact), "file"), &remarks)
+	v.passf(Files, "the sizes and hashes of %s match the manifest%s", term.Plural(len(v.intact), "file"), &remarks)
 }
 
 // checkCard makes sure that `datasets`, which goes by the card, loads our shards and no others.
@@ -94,7 +94,7 @@ func (v *verifier) checkCard() {
 			v.faultf(Card, "it gives config %s a split %s, which the build did not write", subset.Name, split)
 		}
 	}
-	v.passf(Card, "its row counts are the manifest's, and its patterns load the listed shards and no other file")
+	v.passf(Card, "its row counts match the manifest, and its patterns load the listed shards and no other file")
 }
 
 func (v *verifier) checkPatterns(subject string, patterns, shards []string) {

@@ -18,6 +18,9 @@ import (
 	"github.com/rollsift/rollsift/pipeline/tasks"
 )
 
+// NothingHeldOut is the detail of the leakage checks of a build that had none.
+const NothingHeldOut = "the build held out no split, so leakage was never checked"
+
 // A leakCheck is the build's holdout and overlap stages, made again.
 type leakCheck struct {
 	holdout *tasks.Holdout
@@ -28,11 +31,11 @@ type leakCheck struct {
 
 func (v *verifier) prepareLeaks(ctx context.Context) error {
 	if !v.manifest.Leakage.Checked && (v.Config == nil || !slices.ContainsFunc(v.Config.Tasks, isHeldOut)) {
-		v.skip("the build held out no split, so leakage was never checked", Holdout, Fairness, Overlap)
+		v.skip(NothingHeldOut, Holdout, Fairness, Overlap)
 		return nil
 	}
 	if v.Config == nil {
-		v.skip("the catalogs are not at hand; name the build's config with --config", Holdout, Fairness, Overlap)
+		v.skip("the catalogs were not found; name the build's config with --config", Holdout, Fairness, Overlap)
 		return nil
 	}
 	var err error
@@ -139,7 +142,7 @@ func (v *verifier) readRule(ctx context.Context) (tasks.Rule, error) {
 func (v *verifier) noteChange(role, hash string) {
 	if !slices.ContainsFunc(v.manifest.Inputs, func(in dataset.Input) bool { return in.Role == role && in.Hash == "sha256:"+hash }) {
 		v.notes = append(v.notes, role+" has changed since the build; the rows were checked against it as it is now")
-		v.skip(role+" has changed since the build, and the index files are for what it was then", Fairness)
+		v.skip(role+" has changed since the build, and the index files refer to the old version", Fairness)
 	}
 }
 
@@ -200,7 +203,7 @@ func (v *verifier) checkFairness(rows *totals) {
 		}
 		v.checkListed(split.Name, split, due, true)
 	}
-	v.passf(Fairness, "the index files are the ones that the catalogs and the rows give")
+	v.passf(Fairness, "the index files agree with the catalogs and the rows")
 }
 
 // checkListed makes sure that an index file lists only the allowed tasks, and perhaps all of them.

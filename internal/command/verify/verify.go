@@ -89,22 +89,25 @@ func (r *Report) Named(status string) (names []string) {
 func (r *Report) Print(w io.Writer) error {
 	var text strings.Builder
 	labels := map[string]string{Passed: "passed", Failed: "FAILED", NotRun: "not run"}
-	for _, c := range r.Checks {
+	for i, c := range r.Checks {
 		lines := slices.Clone(c.Examples)
 		if more := c.Faults - int64(len(lines)); more > 0 {
 			lines = append(lines, "and "+term.Count(more)+" more")
 		}
-		if c.Detail != "" {
+		if i > 0 && c.Status == NotRun && c.Detail == r.Checks[i-1].Detail {
+			lines = append(lines, "for the same reason")
+		} else if c.Detail != "" {
 			lines = append(lines, c.Detail)
 		}
 		label, name := labels[c.Status], c.Name
 		for _, line := range lines {
-			fmt.Fprintf(&text, "%-8s %-10s %s\n", label, name, term.Line(line))
+			lead := fmt.Sprintf("%-8s %-10s ", label, name)
+			text.WriteString(term.Wrap(w, lead, strings.Repeat(" ", len(lead)), line))
 			label, name = "", ""
 		}
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(&text, "note: %s\n", term.Line(note))
+		text.WriteString(term.Wrap(w, "note: ", "  ", note))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -157,7 +160,7 @@ type verifier struct {
 	// credentials leaves out the build's rules for addresses and home folders, which a card may rightly give.
 	scanner, credentials *secrets.Scanner
 	fetcher              storage.Fetcher
-	// leaks is nil when the catalogs are not at hand.
+	// leaks is nil when the catalogs were not found.
 	leaks *leakCheck
 	notes []string
 }

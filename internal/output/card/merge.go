@@ -63,7 +63,7 @@ func parse(card []byte) (front *yaml.Node, body []byte, err error) {
 	if err == nil && root.Kind == yaml.MappingNode {
 		front = root
 	} else if err != nil || !options.IsNull(root) {
-		return nil, nil, fmt.Errorf("the card's front matter is not a YAML mapping (%v); mend it, so that none of it is lost", err) //nolint:errorlint // It may be nil.
+		return nil, nil, fmt.Errorf("the card's front matter is not a YAML mapping (%v); fix it, so that none of it is lost", err) //nolint:errorlint // It may be nil.
 	}
 	return front, card[len(match[0]):], nil
 }

@@ -52,8 +52,6 @@ func (b Build) Write(ctx context.Context, w io.Writer) error {
 	return page.Write(w)
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
 func share(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
 
 func subtitle(m *dataset.Manifest) string {
@@ -89,7 +87,7 @@ func figures(m *dataset.Manifest) []webpage.Figure {
 	c := m.Counts
 	all := []webpage.Figure{
 		{Label: "Rollouts read", Value: term.Count(c.Rollouts), Note: "in " + term.Plural(len(m.Runs), "run")},
-		{Label: "Rollouts kept", Value: term.Count(c.Kept), Note: percent(share(c.Kept, c.Rollouts)) + " of those read"},
+		{Label: "Rollouts kept", Value: term.Count(c.Kept), Note: term.Rate(share(c.Kept, c.Rollouts)) + " of those read"},
 		{Label: "Rows", Value: term.Count(c.Rows), Note: "one per conversation"},
 	}
 	if !m.Schema.Counts {
@@ -97,7 +95,7 @@ func figures(m *dataset.Manifest) []webpage.Figure {
 	}
 	return append(all,
 		webpage.Figure{Label: "Tokens", Value: term.Count(c.Tokens), Note: term.Count(c.LongestRow) + " in the longest row"},
-		webpage.Figure{Label: "Trained tokens", Value: term.Count(c.TrainableTokens), Note: percent(share(c.TrainableTokens, c.Tokens)) + " of all tokens"})
+		webpage.Figure{Label: "Trained tokens", Value: term.Count(c.TrainableTokens), Note: term.Rate(share(c.TrainableTokens, c.Tokens)) + " of all tokens"})
 }
 
 func funnel(m *dataset.Manifest) *webpage.Section {
@@ -138,7 +136,7 @@ func solveRates(m *dataset.Manifest) *webpage.Section {
 		if run.Graded > 0 {
 			bounds := wilson.Interval(run.Solved, run.Rollouts)
 			r := webpage.Range{Low: bounds[0], Value: share(run.Solved, run.Rollouts), High: bounds[1]}
-			rate = []webpage.Cell{{Text: percent(r.Value)}, {Text: fmt.Sprintf("%.1f–%s", 100*r.Low, percent(r.High)), Tone: webpage.Quiet}, {Range: &r}}
+			rate = []webpage.Cell{{Text: term.Rate(r.Value)}, {Text: fmt.Sprintf("%.1f–%s", 100*r.Low, term.Rate(r.High)), Tone: webpage.Quiet}, {Range: &r}}
 		}
 		table.Rows = append(table.Rows, append([]webpage.Cell{{Text: run.Run}, webpage.Number(run.Rollouts), webpage.Number(run.Graded), webpage.Number(run.Solved), webpage.Number(run.Kept)}, rate...))
 	}

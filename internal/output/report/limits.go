@@ -144,7 +144,7 @@ func (l Lengths) limits(m *dataset.Manifest) *webpage.Section {
 	table.Columns = append(table.Columns, webpage.Column{Name: "Whole and too long", Chart: true}, webpage.Column{})
 	for _, limit := range limits {
 		fit, unsure := count(limit)
-		row := []webpage.Cell{webpage.Number(limit), webpage.Number(fit), {Text: percent(share(fit, total))}, webpage.Number(total - fit - unsure)}
+		row := []webpage.Cell{webpage.Number(limit), webpage.Number(fit), {Text: term.Rate(share(fit, total))}, webpage.Number(total - fit - unsure)}
 		if doubtful > 0 {
 			row = append(row, webpage.Number(unsure))
 		}

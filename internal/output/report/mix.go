@@ -71,15 +71,15 @@ func mix(m *dataset.Manifest) *webpage.Section {
 	table.Columns = append(table.Columns, webpage.Column{Name: strings.ToUpper(unit[:1]) + unit[1:] + ", 0 to 100%", Chart: true})
 	for _, s := range all {
 		ofRows, ofTokens := share(s.rows, m.Counts.Rows), share(s.tokens, m.Counts.Tokens)
-		row, bar := []webpage.Cell{{Text: s.name}, webpage.Number(s.read), webpage.Number(s.rows), {Text: percent(ofRows)}}, webpage.Bar{Kept: ofRows}
+		row, bar := []webpage.Cell{{Text: s.name}, webpage.Number(s.read), webpage.Number(s.rows), {Text: term.Rate(ofRows)}}, webpage.Bar{Kept: ofRows}
 		if !slices.Equal(s.runs, []string{s.name}) {
 			row[0].Detail = term.Few(s.runs, namesShown)
 		}
 		if m.Schema.Counts {
-			row = append(row, webpage.Number(s.tokens), webpage.Cell{Text: percent(ofTokens)})
+			row = append(row, webpage.Number(s.tokens), webpage.Cell{Text: term.Rate(ofTokens)})
 		}
 		if weights > 0 {
-			row = append(row, webpage.Cell{Text: percent(options.Mix[s.name] / weights), Tone: webpage.Quiet})
+			row = append(row, webpage.Cell{Text: term.Rate(options.Mix[s.name] / weights), Tone: webpage.Quiet})
 		}
 		if byTokens {
 			bar.Kept = ofTokens

@@ -19,7 +19,7 @@ const (
 
 // Explanations holds a sentence for each reason to leave a row out.
 var Explanations = map[string]string{
-	maskedReasoning:       "a weight covers a whole reply, and the build keeps its reasoning out of the loss",
+	maskedReasoning:       "the trainer weights whole replies, but the build puts no loss on this reply's reasoning",
 	malformedCall:         "the arguments of a call are not a JSON object, which the trainer refuses",
 	mask.NothingTrainable: "no reply takes loss",
 }

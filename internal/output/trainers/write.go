@@ -142,7 +142,7 @@ func (p *Plan) rows(ctx context.Context, from dataset.Split, tally *Split) rowSo
 
 func (p *Plan) offer(row *dataset.Row, take func(*dataset.Row) error, tally *Split) error {
 	if length := int64(len(row.InputIDs)); length > p.MaxLength {
-		return fmt.Errorf("a row has %d tokens, which is more than the manifest says of the longest; build again", length)
+		return fmt.Errorf("a row has %d tokens, which is more than the manifest's longest row; build again", length)
 	}
 	if p.format.refuse != nil {
 		reason, err := p.format.refuse(p, row)

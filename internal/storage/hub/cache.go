@@ -128,11 +128,6 @@ func writeFile(path string, content io.Reader) error {
 	return atomicfile.Copy(path, content)
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 // intact reports whether a cached file is the one listed. Files kept in git are
 // small, and are hashed again; of an LFS file only the size is compared.
 func intact(path string, e Entry) bool {

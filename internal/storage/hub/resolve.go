@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/rollsift/rollsift/internal/base/term"
+	"github.com/rollsift/rollsift/internal/base/textfile"
 )
 
 // A Snapshot is a set of files of one commit, all present in the cache.
@@ -67,7 +68,7 @@ func (c *Client) resolve(ctx context.Context, at Location, need func(string) boo
 	tree := cache.readTree(commit)
 	if tree == nil {
 		// hf_hub_download leaves no listing, but one file is complete without it.
-		oneFile := isFile(snapshot.Path())
+		oneFile := textfile.IsFile(snapshot.Path())
 		tree, err = c.list(ctx, at.Repo, commit, oneFile)
 		switch {
 		case err != nil:

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/rollsift/rollsift/internal/base/textfile"
 )
 
 const (
@@ -77,7 +79,7 @@ func (c *Client) tokenizer(ctx context.Context, at Location) (*Snapshot, error) 
 		}
 	}
 	for _, file := range tokenizerFiles {
-		if _, listed := tree[file]; !listed && !c.opts.Offline && !isFile(cache.absenceMark(commit, file)) {
+		if _, listed := tree[file]; !listed && !c.opts.Offline && !textfile.IsFile(cache.absenceMark(commit, file)) {
 			c.noteCacheFault(writeFile(cache.absenceMark(commit, file), strings.NewReader("")))
 		}
 	}
@@ -92,9 +94,9 @@ func isAdditionalTemplate(file string) bool {
 // tokenizerFiles returns the files that a snapshot holds, and those that it neither holds nor marks as absent.
 func (c repoCache) tokenizerFiles(commit string) (cached, unknown []string) {
 	for _, file := range tokenizerFiles {
-		if isFile(c.file(commit, file)) {
+		if textfile.IsFile(c.file(commit, file)) {
 			cached = append(cached, file)
-		} else if !isFile(c.absenceMark(commit, file)) {
+		} else if !textfile.IsFile(c.absenceMark(commit, file)) {
 			unknown = append(unknown, file)
 		}
 	}

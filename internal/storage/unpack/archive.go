@@ -48,11 +48,7 @@ func NamesArchive(name string) bool {
 
 // IsArchive reports whether there is a file at path that is named as an archive.
 func IsArchive(path string) bool {
-	if !NamesArchive(path) {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	return NamesArchive(path) && textfile.IsFile(path)
 }
 
 // Archive returns a folder that has an archive's name and its members. Archives among them stay packed.
