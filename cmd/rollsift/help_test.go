@@ -16,8 +16,8 @@ func TestHelpFitsEightyColumns(t *testing.T) {
 			t.Fatalf("%s has no help: %v", cmd.CommandPath(), err)
 		}
 		for line := range strings.Lines(help.String()) {
-			// An example is copied whole, so it may be longer.
-			if line = strings.TrimRight(line, "\n"); len(line) > 80 && !strings.Contains(cmd.Example, line) {
+			// An example or a single word is never broken, so it may be longer.
+			if line = strings.TrimRight(line, "\n"); len(line) > 80 && !strings.Contains(cmd.Example, line) && len(strings.Fields(line)) > 1 {
 				t.Errorf("%s: too wide: %s", cmd.CommandPath(), line)
 			}
 		}

@@ -165,7 +165,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		{buildChats(t, reasoned, "[tokenize: {reasoning: mask}]", model), "fireworks", "1 row left out as masked_reasoning"},
 		{edited(`"source": "messages"`, `"source": "captured"`), "fireworks", "cannot carry the masks"},
 		{edited(`"name": "2"`, `"name": "../2"`), "verl", `"../2" is not a plain name`},
-		{edited(`"longest_row": 1321`, `"longest_row": 100`), "megatron", "more than the manifest says"},
+		{edited(`"longest_row": 1321`, `"longest_row": 100`), "megatron", "more than the manifest's longest row"},
 		{t.TempDir(), "verl", "is not an output folder"},
 	} {
 		out := newFolder(t)

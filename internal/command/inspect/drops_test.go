@@ -109,7 +109,7 @@ func TestASourceThatHasChangedOrGone(t *testing.T) {
 	}{
 		{good + wrong, sourceUnchanged, "| Five.", 2},
 		{good + strings.Replace(wrong, "Five", "Nine", 1), sourceChanged, "may not be what the stage saw", 2},
-		{wrong + good, sourceChanged, "now of another task", 0},
+		{wrong + good, sourceChanged, "now belongs to another task", 0},
 		{good, sourceChanged, "no record at this place", 0},
 		{"", sourceMissing, "The source is gone", 0},
 	} {

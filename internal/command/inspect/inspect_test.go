@@ -77,7 +77,7 @@ func TestWhereTheTokenizerComesFrom(t *testing.T) {
 	model := bpetest.WriteModel(t)
 	request := build(t, model, three...)
 	request.Row, request.Config = 1, nil
-	show(t, request, Style{}, "not tokens: the tokenizer is not available", "== message 1, assistant\n+ ⟦4\n+ 2⟧\n")
+	show(t, request, Style{}, "not tokens: the tokenizer is not\navailable", "== message 1, assistant\n+ ⟦4\n+ 2⟧\n")
 	request.Tokenizer = model
 	show(t, request, Style{}, exact)
 
@@ -89,7 +89,7 @@ func TestWhereTheTokenizerComesFrom(t *testing.T) {
 	}
 
 	request.Tokenizer = corpustest.Folder(t, map[string]string{"tokenizer.json": string(bpetest.TokenizerJSON())})
-	show(t, request, Style{}, "cut by the mask", "== context: 16 tokens, 0 trained", "== reply: 4 tokens, 4 trained\n+ ⟦4\n+ 2<|im_end|>⟧")
+	show(t, request, Style{}, "divided by the mask", "== context: 16 tokens, 0 trained", "== reply: 4 tokens, 4 trained\n+ ⟦4\n+ 2<|im_end|>⟧")
 }
 
 func TestAHubTokenizerIsTakenAtTheBuildsCommit(t *testing.T) {

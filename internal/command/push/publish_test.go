@@ -205,11 +205,11 @@ func TestOtherPeoplesDataIsNotChanged(t *testing.T) {
 		oneShard:    "theirs",
 		"README.md": "---\nconfigs:\n- config_name: default\n  data_files:\n  - {split: train, path: data/train-*}\n---\n",
 	})
-	f.refuse(dir, `config "default", which is not ours`)
+	f.refuse(dir, `config "default", which rollsift did not write`)
 
 	// A config of the same name is what the user asks to replace.
 	result := f.push(build(t, "default", twoShards))
-	contains(t, strings.Join(result.Warnings, "\n"), "ours takes its place", oneShard)
+	contains(t, strings.Join(result.Warnings, "\n"), "this push replaces it", oneShard)
 
 	f.Put(repoName, map[string]string{"manifest.json": `{"name": "another tool's"}`})
 	f.refuse(dir, "manifest.json that rollsift did not write")
@@ -393,7 +393,7 @@ func TestCommitThatCannotBeConfirmedSaysSo(t *testing.T) {
 		hubtest.LoseReply(w, r, next)
 	})
 	_, err := f.try(t.Context(), dir)
-	contains(t, fmt.Sprint(err), "did not confirm that the commit was created", "pushing again")
+	contains(t, fmt.Sprint(err), "did not confirm that the commit was created", "safe to push again")
 	f.Heal()
 	contains(t, printed(t, f.push(dir)), "Nothing to push")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rollsift/rollsift/internal/base/term"
 	"github.com/rollsift/rollsift/internal/dev/testenv"
 	"github.com/rollsift/rollsift/internal/input"
 	"github.com/rollsift/rollsift/internal/storage/hub/hubtest"

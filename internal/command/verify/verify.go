@@ -102,7 +102,11 @@ func (r *Report) Print(w io.Writer) error {
 		label, name := labels[c.Status], c.Name
 		for _, line := range lines {
 			lead := fmt.Sprintf("%-8s %-10s ", label, name)
-			text.WriteString(term.Wrap(w, lead, strings.Repeat(" ", len(lead)), line))
+			if c.Status == Failed { // A fault stays on one line, so that it can be searched for.
+				text.WriteString(lead + term.Line(line) + "\n")
+			} else {
+				text.WriteString(term.Wrap(w, lead, strings.Repeat(" ", len(lead)), line))
+			}
 			label, name = "", ""
 		}
 	}

@@ -77,7 +77,7 @@ func TestEachCheckCanFail(t *testing.T) {
 
 		{Ledger, "not the ones in the shards", row(func(r *dataset.Row) { r.Record++ })},
 		{Ledger, "dropped by solved as unsolved: 1", replace(dataset.LedgerFile, `"unsolved"`, `"ungraded"`)},
-		{Ledger, "has kept false, 1 row", replace(dataset.LedgerFile, `"kept":true`, `"kept":false`)},
+		{Ledger, "has kept=false, 1 row", replace(dataset.LedgerFile, `"kept":true`, `"kept":false`)},
 		{Ledger, "ledger.jsonl:1:", replace(dataset.LedgerFile, "{", "]")},
 
 		{Indices, "is not an index", replace("test_indices.txt", "0,1", "0,1\n")},
@@ -221,7 +221,7 @@ func TestRealRolloutsRaiseNoFalseAlarm(t *testing.T) {
 func TestModelNamedByItsPathIsNoted(t *testing.T) {
 	f := copyOf(t, built.Example(t))
 	f.editRow(func(r *dataset.Row) { r.Model = new("/srv/jo/teacher") })
-	f.expect(Failed, "", `note: rows name a task, backing dataset or model by a path, such as "/srv/jo/teacher"`)
+	f.expect(Failed, "", "note: rows name a task, backing dataset or model by a path, such as\n  \"/srv/jo/teacher\"")
 }
 
 func TestEachBuildIsComparedWithWhatItRead(t *testing.T) {
