@@ -149,7 +149,7 @@ func TestArealStatedGroupSize(t *testing.T) {
 	same(t, "k, guessed, all correct", []any{*run.Groups.K, run.Groups.SizeGuessed, run.Groups.AllCorrect}, []any{5, false, 0.0})
 	wantNote(t, run, "guess", false)
 	r.Inputs[0].GroupSize = 3
-	wantNote(t, measure(t, r).Runs[0], "4 groups with more attempts than the stated size", true)
+	wantNote(t, measure(t, r).Runs[0], "4 groups had more attempts than the stated size", true)
 }
 
 func TestArealEvaluationStandsApart(t *testing.T) {
