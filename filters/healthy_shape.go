@@ -37,7 +37,8 @@ func (h *healthy) shapeFaults(r *rollout.Rollout, c *rollout.Conversation, ends 
 	if ends {
 		faults = append(faults, h.endFaults(r, c.Messages, last, first == len(c.Messages)-1 && !c.Subagent && !r.Attempt.Unfinished)...)
 	}
-	return slices.Concat(faults, h.callFaults(r, c.Messages), pairingFaults(c.Messages, last))
+	faults = append(faults, h.callFaults(r, c.Messages)...)
+	return append(faults, pairingFaults(c.Messages, last)...)
 }
 
 func isBlank(text string) bool { return pyjson.TrimSpace(text) == "" }

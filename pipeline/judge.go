@@ -77,10 +77,10 @@ func (b *Build) stepName(step int) string {
 }
 
 func (s *sifter) account(r *rollout.Rollout, drop *Drop, entry *spill.Entry) {
-	line := dataset.LedgerLine{
-		Source: r.Source, Record: r.Record, Run: r.Run, TaskName: s.scrub(r.TaskName), BackingDatasets: s.scrubAll(r.BackingDatasets),
-		Kept: drop == nil, Repairs: s.scrubAll(r.Repairs), Warnings: s.scrubAll(r.Warnings), DroppedRows: r.DroppedRows,
-	}
+	line := &entry.Line
+	line.Run, line.Source, line.Record, line.Kept, line.DroppedRows = r.Run, r.Source, r.Record, drop == nil, r.DroppedRows
+	line.TaskName, line.BackingDatasets = s.scrub(r.TaskName), s.scrubAll(r.BackingDatasets)
+	line.Repairs, line.Warnings = s.scrubAll(r.Repairs), s.scrubAll(r.Warnings)
 	score, graded, solved := s.env.Score(r)
 	if graded {
 		line.Reward = &score
@@ -94,7 +94,6 @@ func (s *sifter) account(r *rollout.Rollout, drop *Drop, entry *spill.Entry) {
 		entry.CutShort = drop.Reason == rollout.CutShort || (!solved && (r.Attempt.Unfinished ||
 			slices.ContainsFunc(r.Faults, func(f rollout.Fault) bool { return f.Reason == rollout.CutShort })))
 	}
-	entry.Line = line
 }
 
 // scrub returns a copy, since a detail may be a slice of a reader's buffer.

@@ -15,8 +15,8 @@ import (
 type Watch struct {
 	r *rollout.Rollout
 	// unread is the rollout as it came, with its reader's way to decode it.
-	unread      rollout.Rollout
-	labels, now []string
+	unread rollout.Rollout
+	labels []string
 	// before is valid once the conversations have been decoded.
 	before  []snapshot
 	started bool
@@ -29,8 +29,9 @@ type Watch struct {
 }
 
 type snapshot struct {
-	text   rollout.Conversation
-	tokens rollout.Tokens
+	tools    []string
+	messages []rollout.Message
+	tokens   rollout.Tokens
 }
 
 // Changes are what happened since the last look.
@@ -76,7 +77,8 @@ func (w *Watch) Start(r *rollout.Rollout) {
 
 // Stop lets go of the rollout, which may be large.
 func (w *Watch) Stop() {
-	w.r, w.unread = nil, rollout.Rollout{}
+	w.r = nil
+	w.unread.SetConversations(nil)
 	w.forget()
 }
 
@@ -106,10 +108,11 @@ func (w *Watch) remember(conversations []*rollout.Conversation) {
 	w.forget()
 	w.started = true
 	for _, c := range conversations {
-		var old snapshot
-		old.text.Tools, old.text.Messages = copyTo(&w.tools, c.Tools), copyTo(&w.messages, c.Messages)
-		for i := range old.text.Messages {
-			old.text.Messages[i].ToolCalls = copyTo(&w.calls, c.Messages[i].ToolCalls)
+		old := snapshot{tools: copyTo(&w.tools, c.Tools), messages: copyTo(&w.messages, c.Messages)}
+		for i := range old.messages {
+			if m := &old.messages[i]; len(m.ToolCalls) > 0 {
+				m.ToolCalls = copyTo(&w.calls, m.ToolCalls)
+			}
 		}
 		if c.Tokens != nil {
 			old.tokens = rollout.Tokens{IDs: c.Tokens.IDs, Mask: copyTo(&w.masks, c.Tokens.Mask)}
@@ -120,8 +123,8 @@ func (w *Watch) remember(conversations []*rollout.Conversation) {
 
 // Look returns what has changed, and accepts it.
 func (w *Watch) Look() (changes Changes) {
-	if w.now = appendLabels(w.now[:0], w.r); !slices.Equal(w.now, w.labels) {
-		w.labels, w.now, changes.Labels = w.now, w.labels, true
+	if !hasLabels(w.r, w.labels) {
+		w.labels, changes.Labels = appendLabels(w.labels[:0], w.r), true
 	}
 	// Once they have been decoded, only a stage's own DecodeWith can leave more to decode.
 	if !w.r.Decoded() && !w.started {
@@ -133,13 +136,12 @@ func (w *Watch) Look() (changes Changes) {
 	}
 	changes.Emptied = len(conversations) == 0 && (len(w.before) > 0 || !w.started)
 	for i, c := range conversations {
-		same := func(old snapshot) bool { return sameText(&old.text, c) && sameLoss(&old.text, c) }
-		if (i < len(w.before) && same(w.before[i])) || slices.ContainsFunc(w.before, same) {
+		if (i < len(w.before) && w.before[i].matches(c, true)) || slices.ContainsFunc(w.before, func(old snapshot) bool { return old.matches(c, true) }) {
 			continue
 		}
 		changes.Rows = append(changes.Rows, Row{
 			Conversation: c,
-			LossOnly:     slices.ContainsFunc(w.before, func(old snapshot) bool { return sameText(&old.text, c) }),
+			LossOnly:     slices.ContainsFunc(w.before, func(old snapshot) bool { return old.matches(c, false) }),
 			OldTokens: c.Tokens != nil && slices.ContainsFunc(w.before, func(old snapshot) bool {
 				return slices.Equal(old.tokens.IDs, c.Tokens.IDs) && slices.Equal(old.tokens.Mask, c.Tokens.Mask)
 			}),
@@ -159,13 +161,27 @@ func appendLabels(names []string, r *rollout.Rollout) []string {
 	return append(names, r.BackingDatasets...)
 }
 
-func sameText(a, b *rollout.Conversation) bool {
-	return slices.EqualFunc(a.Messages, b.Messages, func(m, n rollout.Message) bool {
-		return m.Role == n.Role && m.Content == n.Content && m.Reasoning == n.Reasoning &&
-			m.ToolCallID == n.ToolCallID && m.Name == n.Name && slices.Equal(m.ToolCalls, n.ToolCalls)
-	}) && slices.Equal(a.Tools, b.Tools)
+// hasLabels reports whether appendLabels would give these names.
+func hasLabels(r *rollout.Rollout, names []string) bool {
+	const fixed = 3
+	datasets := fixed + len(r.Rewards)
+	return len(names) == datasets+len(r.BackingDatasets) &&
+		names[0] == r.TaskName && names[1] == r.Model && names[2] == r.Attempt.ExceptionType &&
+		slices.EqualFunc(names[fixed:datasets], r.Rewards, func(name string, reward rollout.Reward) bool { return name == reward.Name }) &&
+		slices.Equal(names[datasets:], r.BackingDatasets)
 }
 
-func sameLoss(a, b *rollout.Conversation) bool {
-	return slices.EqualFunc(a.Messages, b.Messages, func(m, n rollout.Message) bool { return m.Trained == n.Trained })
+// matches reports whether c has the snapshot's text and, if loss is true, the same replies that take loss.
+func (s *snapshot) matches(c *rollout.Conversation, loss bool) bool {
+	if len(s.messages) != len(c.Messages) {
+		return false
+	}
+	for i := range s.messages {
+		m, n := &s.messages[i], &c.Messages[i]
+		if m.Role != n.Role || m.Content != n.Content || m.Reasoning != n.Reasoning || m.ToolCallID != n.ToolCallID ||
+			m.Name != n.Name || !slices.Equal(m.ToolCalls, n.ToolCalls) || (loss && m.Trained != n.Trained) {
+			return false
+		}
+	}
+	return slices.Equal(s.tools, c.Tools)
 }

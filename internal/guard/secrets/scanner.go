@@ -177,6 +177,9 @@ func withinPlaceholder(text string, start, end int) bool {
 
 // Find returns the secrets in a text. It may list one more than once, and for a clean text it returns nil.
 func (s *Scanner) Find(text string) []Secret {
+	if text == "" {
+		return nil
+	}
 	var found []Secret
 	for _, sp := range s.spans(text) {
 		found = append(found, Secret{sp.kind, strings.Clone(sp.value)})
