@@ -30,6 +30,9 @@ func (p *pass) addStated(r *rollout.Rollout, object jsonval.Object, depth int) {
 	for _, member := range object {
 		switch value := member.Value; snakeCase(member.Key) {
 		case "task_name", "task_dir", "instance_id", "task_id", "problem_id", "task_names", "task_ids", "instance_ids":
+			if value.Is(r.TaskName) && value.Unwrap() == value && !taskname.IsNumber(taskname.Key(r.TaskName)) {
+				continue // The rollout has this name already.
+			}
 			for _, name := range textsOf(value) {
 				// A trainer's number counts its steps, and a user who names the field means no other.
 				if !taskname.IsNumber(taskname.Key(name)) {

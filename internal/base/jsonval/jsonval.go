@@ -75,6 +75,9 @@ func (v Value) Unwrap() Value {
 	if v.Kind() != pyjson.String {
 		return v
 	}
+	if len(v) > 1 && v[0] == '"' && (v[1]|' ')-'a' <= 'z'-'a' { // It opens with a letter, so it need not be decoded.
+		return v
+	}
 	if text := strings.TrimSpace(v.Text()); pyjson.KindOf(text) >= pyjson.Array && pyjson.Validate(text) == nil {
 		return Value(text)
 	}
@@ -122,11 +125,13 @@ func (v Value) Score() *float64 {
 	if v.Kind() == pyjson.String {
 		text = strings.TrimSpace(v.Text())
 	}
-	switch strings.ToLower(text[:min(len(text), 6)]) {
-	case "true":
-		text = "1"
-	case "false":
-		text = "0"
+	if pyjson.KindOf(text) != pyjson.Number {
+		switch strings.ToLower(text[:min(len(text), 6)]) {
+		case "true":
+			text = "1"
+		case "false":
+			text = "0"
+		}
 	}
 	f, ok := pyjson.Float(text)
 	if !ok || math.IsNaN(f) || math.IsInf(f, 0) {
@@ -175,8 +180,10 @@ func (v Value) Object() Object {
 }
 
 // ScanObject validates the scanner's next value and splits it as Value.Object does.
-func ScanObject(s *pyjson.Scanner) Object {
-	members := make(Object, 0, 4)
+func ScanObject(s *pyjson.Scanner) Object { return AppendMembers(make(Object, 0, 4), s) }
+
+// AppendMembers is ScanObject into memory of the caller's.
+func AppendMembers(members Object, s *pyjson.Scanner) Object {
 	for key := range s.Members() {
 		members = append(members, Member{key, Value(s.Skip())})
 	}

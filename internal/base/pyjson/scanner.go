@@ -150,11 +150,11 @@ func (s *Scanner) Members() iter.Seq[string] {
 		}
 		wanted := true
 		for more := s.open('}'); more; more = s.next('}') {
-			key := s.key()
+			key := s.name()
 			s.skipSpace()
 			start := s.pos
 			if wanted && s.err == nil {
-				wanted = yield(View(key))
+				wanted = yield(key)
 			}
 			if s.pos == start {
 				s.Skip()
@@ -193,8 +193,8 @@ func Members(object string) iter.Seq2[string, string] {
 			return
 		}
 		for more := s.open('}'); more; more = s.next('}') {
-			key := s.key()
-			if value := s.Skip(); s.err != nil || !yield(View(key), value) {
+			key := s.name()
+			if value := s.Skip(); s.err != nil || !yield(key, value) {
 				return
 			}
 		}
@@ -278,6 +278,18 @@ func (s *Scanner) key() string {
 	}
 	s.pos++
 	return key
+}
+
+// name passes a key and its colon and returns the key decoded.
+func (s *Scanner) name() string {
+	s.skipSpace()
+	if start := s.pos + 1; start < len(s.src) && s.src[s.pos] == '"' {
+		if end := plainEndByWords(s.src, start); strings.HasPrefix(s.src[end:], `":`) { // It has no escape, as nearly all.
+			s.pos = end + len(`":`)
+			return s.src[start:end]
+		}
+	}
+	return View(s.key())
 }
 
 func (s *Scanner) fail(offset int, cause string) {

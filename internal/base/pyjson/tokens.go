@@ -38,11 +38,15 @@ func plainEndByWords(s string, i int) int {
 }
 
 func (s *Scanner) skipSpace() {
-	if s.pos < len(s.src) && s.src[s.pos] > ' ' {
-		return
+	if s.pos < len(s.src) && s.src[s.pos] <= ' ' {
+		s.skipSomeSpace()
 	}
-	s.pos = spaceEnd(s.src, s.pos)
 }
+
+// skipSomeSpace stands apart so that skipSpace is small enough to be inlined.
+//
+//go:noinline
+func (s *Scanner) skipSomeSpace() { s.pos = spaceEnd(s.src, s.pos) }
 
 func spaceEnd(src string, i int) int {
 	for i < len(src) {

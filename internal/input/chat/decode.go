@@ -13,12 +13,21 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
-var roles = map[string]string{
-	"system": rollout.System, "developer": rollout.Developer,
-	"user": rollout.User, "human": rollout.User,
-	"assistant": rollout.Assistant, "gpt": rollout.Assistant, "model": rollout.Assistant, "ai": rollout.Assistant,
-	"tool": rollout.Tool, "function": rollout.Tool, "observation": rollout.Tool, "ipython": rollout.Tool,
-	"tool_response": rollout.Tool, "function_response": rollout.Tool,
+// roleOf returns our name for a role, or "".
+func roleOf(name string) string {
+	switch name {
+	case "system":
+		return rollout.System
+	case "developer":
+		return rollout.Developer
+	case "user", "human":
+		return rollout.User
+	case "assistant", "gpt", "model", "ai":
+		return rollout.Assistant
+	case "tool", "function", "observation", "ipython", "tool_response", "function_response":
+		return rollout.Tool
+	}
+	return ""
 }
 
 // Role returns our name for a role, or an error if it has none.
@@ -26,16 +35,43 @@ func Role(name string) (string, error) {
 	if name == "" {
 		return "", errors.New("a message has no role")
 	}
-	role, known := roles[name]
-	if !known {
+	role := roleOf(name)
+	if role == "" {
 		return "", fmt.Errorf("a message has the unknown role %.40q", name)
 	}
 	return role, nil
 }
 
+// DecodePlain is Decode for a message that is a known role and a text and nothing else, and does
+// nothing with any other. Most messages are such, and need not be searched for more.
+func DecodePlain(drafts []Draft, message jsonval.Object) (_ []Draft, plain bool) {
+	if len(message) != 2 {
+		return drafts, false
+	}
+	name, content := message[0], message[1]
+	if name.Key != "role" {
+		name, content = content, name
+	}
+	if name.Key != "role" || content.Key != "content" || name.Value.Kind() != pyjson.String || content.Value.Kind() != pyjson.String {
+		return drafts, false
+	}
+	role := roleOf(string(name.Value[1 : len(name.Value)-1]))
+	if role == "" {
+		return drafts, false
+	}
+	drafts = append(drafts, Draft{})
+	d := &drafts[len(drafts)-1]
+	d.Role, d.Trained, d.Content = role, role == rollout.Assistant, d.Text(content.Value)
+	d.SplitReasoning()
+	return drafts, true
+}
+
 // Decode appends one message in OpenAI's or Anthropic's shape to drafts. Results
 // inside a user message become tool messages. A reply is Trained unless a loss flag says otherwise.
 func Decode(drafts []Draft, message jsonval.Object) ([]Draft, error) {
+	if drafts, plain := DecodePlain(drafts, message); plain {
+		return drafts, nil
+	}
 	name := message.Get("role").Text()
 	if name == "tool_call" || name == "function_call" {
 		return decodeCalls(drafts, message), nil

@@ -62,6 +62,10 @@ func (d *Draft) Text(v jsonval.Value) string {
 
 // AddContent appends a string, a list of typed parts, or any other value as JSON text.
 func (d *Draft) AddContent(v jsonval.Value) {
+	if v.Kind() == pyjson.String {
+		d.Content = join(d.Content, d.Text(v))
+		return
+	}
 	parts := d.contentParts(v)
 	if parts == nil && !v.Empty() || v.Kind() == pyjson.Object || (parts == nil && d.Role == rollout.Tool) {
 		d.Content = join(d.Content, d.Text(v))
@@ -120,7 +124,7 @@ func (d *Draft) AddReasoning(v jsonval.Value) {
 // join is the one rule for text in several parts: a newline between those that are not empty.
 func join(text, more string) string {
 	if text == "" || more == "" {
-		return text + more
+		return cmp.Or(text, more)
 	}
 	return text + "\n" + more
 }

@@ -99,6 +99,9 @@ func AddBackingDataset(r *rollout.Rollout, name string) {
 
 // NamedRewards reads an object of scores, leaving out those that are not finite.
 func NamedRewards(v jsonval.Value) []rollout.Reward {
+	if v.Kind() != pyjson.Object {
+		return nil
+	}
 	var rewards []rollout.Reward
 	seen := map[string]bool{}
 	for _, member := range slices.Backward(v.Object()) {

@@ -24,7 +24,7 @@ type State struct {
 	Lines bool
 	// Attempts is as in the file's Candidate.
 	Attempts bool
-	// Memo is what Parse keeps from one record to the next.
+	// Memo is what a format keeps from one record to the next.
 	Memo any
 	// Unread holds what Inspect has found in the current rollout.
 	Unread []unread.Field

@@ -40,7 +40,9 @@ type Fields struct {
 }
 
 // Mapped reports whether an input's fields say where the conversation is.
-func Mapped(in *Input) bool { return in.Fields.Messages+in.Fields.Prompt+in.Fields.Completion != "" }
+func Mapped(in *Input) bool {
+	return in.Fields.Messages != "" || in.Fields.Prompt != "" || in.Fields.Completion != ""
+}
 
 // An OptionFile is an option of an input that names a file. Path points into the input.
 type OptionFile struct {

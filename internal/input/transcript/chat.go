@@ -22,10 +22,15 @@ type Chat struct {
 	shareGPT bool
 	// itemOpen is true while the latest draft is a reply that a Responses item began or joined.
 	itemOpen bool
+	// members is where AddAll splits one message after another.
+	members jsonval.Object
 }
 
 // NewChat starts a conversation of r with these messages.
 func NewChat(r *rollout.Rollout, opening ...chat.Draft) *Chat { return &Chat{r: r, drafts: opening} }
+
+// Restart begins a conversation of r in the memory of the last one.
+func (t *Chat) Restart(r *rollout.Rollout) { *t = Chat{r: r, drafts: t.drafts[:0], members: t.members} }
 
 // AddAll adds a list of messages. trained, if there is one, has a flag for each.
 func (t *Chat) AddAll(messages jsonval.Value, trained []jsonval.Value) error {
@@ -36,7 +41,8 @@ func (t *Chat) AddAll(messages jsonval.Value, trained []jsonval.Value) error {
 		if s.Peek() == pyjson.String {
 			message = jsonval.Value(s.Skip()).Unwrap().Object()
 		} else {
-			message = jsonval.ScanObject(s)
+			t.members = jsonval.AppendMembers(t.members[:0], s)
+			message = t.members
 		}
 		if err := t.Add(message, n >= len(trained) || trained[n].True()); err != nil {
 			return fmt.Errorf("message %d: %w", n, err)
@@ -51,6 +57,21 @@ func (t *Chat) AddAll(messages jsonval.Value, trained []jsonval.Value) error {
 
 // Add appends a message. A reply takes loss only if trained is true and the message does not say otherwise.
 func (t *Chat) Add(message jsonval.Object, trained bool) (err error) {
+	plain := false
+	if !t.itemOpen {
+		t.drafts, plain = chat.DecodePlain(t.drafts, message)
+	}
+	if !plain {
+		err = t.addAnyShape(message)
+	}
+	if err == nil && t.lastRole() == rollout.Assistant {
+		reply := &t.drafts[len(t.drafts)-1]
+		reply.Trained, t.capped = reply.Trained && trained, !plain && chat.HitTokenCap(message)
+	}
+	return err
+}
+
+func (t *Chat) addAnyShape(message jsonval.Object) (err error) {
 	role, itemOpen := message.Get("role"), t.itemOpen
 	t.itemOpen = false
 	if text := message.First("text", "system_prompt"); text != "" && message.First("content", "value", "parts") == "" {
@@ -71,10 +92,6 @@ func (t *Chat) Add(message jsonval.Object, trained bool) (err error) {
 		if n := len(t.drafts); err == nil && n > 0 && t.drafts[n-1].Content == "" && message.First("output") != "" {
 			t.drafts[n-1].Unsupported = `no content, but something under "output"`
 		}
-	}
-	if err == nil && t.lastRole() == rollout.Assistant {
-		reply := &t.drafts[len(t.drafts)-1]
-		reply.Trained, t.capped = reply.Trained && trained, chat.HitTokenCap(message)
 	}
 	return err
 }
@@ -101,6 +118,9 @@ func (t *Chat) lastRole() string {
 
 // AddExchange adds a prompt, which takes no loss, and its completion. Each is a list of messages, one text, or absent.
 func (t *Chat) AddExchange(prompt, completion jsonval.Value) error {
+	if prompt == "" && completion == "" {
+		return nil
+	}
 	before := len(t.drafts)
 	if err := t.addSide("prompt", rollout.User, prompt); err != nil {
 		return err
@@ -156,12 +176,15 @@ func (t *Chat) AddSystem(record jsonval.Object) {
 	}
 }
 
+var mediaKeys = [][]string{{"image", "images"}, {"video", "videos"}, {"audio", "audios"}}
+
 // MarkMedia finds the placeholders, such as <image>, of media that the record keeps beside its messages.
 func (t *Chat) MarkMedia(record jsonval.Object) {
-	for _, kind := range []string{"image", "video", "audio"} {
-		if record.First(kind, kind+"s") == "" {
+	for _, keys := range mediaKeys {
+		if record.First(keys...) == "" {
 			continue
 		}
+		kind := keys[0]
 		for i := range t.drafts {
 			if d := &t.drafts[i]; strings.Contains(d.Content, "<"+kind+">") {
 				d.Unsupported = "the placeholder <" + kind + ">"

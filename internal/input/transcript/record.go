@@ -59,6 +59,9 @@ func Tools(top jsonval.Object) jsonval.Value {
 		return tools
 	}
 	for _, key := range []string{"info", "metadata"} {
+		if !top.Has(key) {
+			continue
+		}
 		// These hold anything, so the first item must show that it is a definition.
 		tools := top.Get(key).Unwrap().Object().First(toolKeys...)
 		for item := range tools.Unwrap().Elements() {
@@ -78,17 +81,14 @@ var chatIDKeys = []string{"instance_id", "task_id", "problem_id"}
 // else of a record is read, so its answer key stays behind.
 func Facts(f *format.File, rec *format.Record) *rollout.Rollout {
 	top, metadata := format.Top(rec), format.Top(rec).Get("metadata").Unwrap().Object()
-	r := &rollout.Rollout{
-		TaskName: cmp.Or(
-			top.Get("task_name").Text(), metadata.Get("task_name").Text(),
-			format.Scoped(f.Run, cmp.Or(top.First(chatIDKeys...).Text(), metadata.First(chatIDKeys...).Text())),
-		),
-		Model:   top.Get("model").Text(),
-		Reward:  top.Get("reward").Score(),
-		Rewards: format.NamedRewards(top.Get("rewards").Unwrap()),
-		Attempt: rollout.Attempt{Sampling: format.SamplingSettings(top)},
+	r := new(rollout.Rollout)
+	if r.TaskName = cmp.Or(top.Get("task_name").Text(), metadata.Get("task_name").Text()); r.TaskName == "" {
+		r.TaskName = format.Scoped(f.Run, cmp.Or(top.First(chatIDKeys...).Text(), metadata.First(chatIDKeys...).Text()))
 	}
-	for item := range top.Get("rewards").Elements() {
+	rewards := top.Get("rewards")
+	r.Model, r.Reward, r.Rewards = top.Get("model").Text(), top.Get("reward").Score(), format.NamedRewards(rewards.Unwrap())
+	r.Attempt.Sampling = format.SamplingSettings(top)
+	for item := range rewards.Elements() {
 		if name, score := item.Get("name").Text(), item.Get("value").Score(); name != "" && score != nil {
 			r.Rewards = append(r.Rewards, rollout.Reward{Name: name, Value: *score})
 		}
@@ -97,6 +97,8 @@ func Facts(f *format.File, rec *format.Record) *rollout.Rollout {
 		format.AddBackingDataset(r, name.Text())
 	}
 	format.AddBackingDataset(r, top.First("backing_dataset", "kaggle_dataset_name", "repo").Text())
-	format.NoteException(r, format.Brief(top.Get("exception_type").Text()))
+	if exception := top.Get("exception_type"); exception != "" {
+		format.NoteException(r, format.Brief(exception.Text()))
+	}
 	return r
 }

@@ -24,14 +24,14 @@ func demoteResults(drafts []chat.Draft) {
 // spreadResults splits a turn that answers all of a reply's calls with a list that has an item for each.
 func spreadResults(drafts []chat.Draft) []chat.Draft {
 	for i := 1; i < len(drafts); i++ {
-		turn, calls := drafts[i], len(drafts[i-1].ToolCalls)
+		turn, calls := &drafts[i], len(drafts[i-1].ToolCalls)
 		alone := i+1 == len(drafts) || drafts[i+1].Role != rollout.Tool
 		if turn.Role != rollout.Tool || turn.ToolCallID != "" || calls < 2 || !alone || pyjson.Validate(turn.Content) != nil {
 			continue
 		}
 		var results []chat.Draft
 		for item := range jsonval.Value(pyjson.TrimSpace(turn.Content)).Elements() {
-			result := turn
+			result := *turn
 			result.Content, result.Name = "", ""
 			result.AddContent(item)
 			results = append(results, result)

@@ -21,6 +21,9 @@ type Field struct {
 // Path is safe to show: a key that may be data is written as *.
 func (f Field) Path() string { return f.Parent + shown(f.Key) }
 
+// usualPath is room for a path such as "messages.#.tool_calls.#.function.".
+const usualPath = 48
+
 // A Scan gathers the unread fields of one record, in the pass that validates it. Its zero value is ready.
 type Scan struct {
 	Found []Field
@@ -31,7 +34,7 @@ type Scan struct {
 // Record validates the scanner's next value, which is in src, and splits it as jsonval.ScanObject does.
 func (c *Scan) Record(shape *Shape, s *pyjson.Scanner, src string) jsonval.Object {
 	members := make(jsonval.Object, 0, 4)
-	if c.path = c.path[:0]; s.Peek() == pyjson.Object {
+	if c.path = make([]byte, 0, usualPath); s.Peek() == pyjson.Object {
 		c.object(shape, s, src, &members)
 	} else {
 		c.value(shape, s, src)

@@ -38,7 +38,7 @@ func bodyOf(f *format.File, rec *format.Record) body {
 	if isAlpaca(f, rec) {
 		b.readAlpaca(top)
 	}
-	fields := f.Input.Fields
+	fields := &f.Input.Fields
 	if fields.Messages != "" {
 		b = body{tools: b.tools}
 		if list := jsonval.Value(rec.Get(fields.Messages)).Unwrap(); list.Kind() == pyjson.Array {
@@ -71,7 +71,11 @@ func (b *body) addTo(t *transcript.Chat, trained jsonval.Value) error {
 		return err
 	}
 	if b.messages != "" {
-		if err := t.AddAll(b.messages, slices.Collect(trained.Elements())); err != nil {
+		var flags []jsonval.Value
+		if trained != "" {
+			flags = slices.Collect(trained.Elements())
+		}
+		if err := t.AddAll(b.messages, flags); err != nil {
 			return err
 		}
 		if b.paired && endsOnReply(b.messages) {

@@ -92,7 +92,7 @@ func parseChat(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 		format.NoteCut(r, "the last reply hit the token cap")
 	}
 	format.DecodeLater(r, func() ([]*rollout.Conversation, error) {
-		t := transcript.NewChat(r)
+		t := reusedChat(f, r)
 		err := b.addTo(t, format.Top(rec).Get("trained"))
 		if f.Input.Fields.System == "" {
 			t.AddSystem(format.Top(rec))
@@ -101,6 +101,17 @@ func parseChat(f *format.File, rec *format.Record) (*rollout.Rollout, error) {
 		return t.Conversations(f, b.tools, err)
 	})
 	return r, nil
+}
+
+// reusedChat starts a conversation of r in the memory of the file's previous one.
+func reusedChat(f *format.File, r *rollout.Rollout) *transcript.Chat {
+	t, known := format.StateOf(f).Memo.(*transcript.Chat)
+	if !known {
+		t = new(transcript.Chat)
+		format.StateOf(f).Memo = t
+	}
+	t.Restart(r)
+	return t
 }
 
 // archivedReason keeps a reason that no stage declares out of the ledger.
