@@ -394,6 +394,7 @@ func TestCommitThatCannotBeConfirmedSaysSo(t *testing.T) {
 	})
 	_, err := f.try(t.Context(), dir)
 	contains(t, fmt.Sprint(err), "did not confirm that the commit was created", "safe to push again")
+	equal(t, "mentions of the attempts", strings.Count(fmt.Sprint(err), "(tried 6 times)"), 1)
 	f.Heal()
 	contains(t, printed(t, f.push(dir)), "Nothing to push")
 }

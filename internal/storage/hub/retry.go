@@ -22,6 +22,17 @@ const (
 // It is not counted, so a large file gets through a connection that keeps breaking.
 var errAdvanced = errors.New("interrupted")
 
+// An exhaustedError is the last failure of a request that has used up its attempts.
+type exhaustedError struct {
+	last     error
+	attempts int
+}
+
+func (e *exhaustedError) Error() string {
+	return fmt.Sprintf("%v (tried %d times)", e.last, e.attempts)
+}
+func (e *exhaustedError) Unwrap() error { return e.last }
+
 // retry calls attempt until it succeeds, fails for good, or has failed attempts times.
 func (c *Client) retry(ctx context.Context, attempts int, attempt func() error) error {
 	failures, waits := 0, 0
@@ -48,7 +59,10 @@ func (c *Client) retry(ctx context.Context, attempts int, attempt func() error) 
 			failures = 0
 		default:
 			if failures++; failures >= attempts {
-				return fmt.Errorf("%w (tried %d times)", err, failures)
+				if _, counted := errors.AsType[*exhaustedError](err); counted { // The attempt had retries of its own.
+					return err
+				}
+				return &exhaustedError{err, failures}
 			}
 			wait = c.backoff(failures - 1)
 			if reply != nil {
