@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -23,7 +24,9 @@ import (
 	"github.com/rollsift/rollsift/internal/dev/corpustest"
 	"github.com/rollsift/rollsift/internal/dev/surface"
 	"github.com/rollsift/rollsift/internal/dev/testenv"
+	"github.com/rollsift/rollsift/pipeline"
 	"github.com/rollsift/rollsift/pipeline/builtin"
+	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
 var pin = flag.String("pin", "", "write the surface of a new release, with this version number, to testdata/released/surface")
@@ -72,7 +75,7 @@ func currentSurface(t *testing.T) []string {
 		surface.Printed[audit.Report]("audit"), surface.Printed[cluster.Submission]("cluster slurm"), surface.Printed[inspect.Result]("inspect"),
 		surface.Printed[push.Result]("push"), surface.Printed[split.Plan]("split"), surface.Printed[stats.Report]("stats"),
 		surface.Printed[verify.Report]("verify"), surface.Printed[diff.Report]("diff"), surface.Printed[export.Result]("export"),
-		observedSurface(t))
+		observedSurface(t), runnerReasons(t))
 	slices.Sort(lines)
 	return slices.Compact(lines)
 }
@@ -98,4 +101,42 @@ func observedSurface(t *testing.T) []string {
 		t.Fatalf("a build from the variables %v should keep two of four rollouts: %+v", variables, ledger)
 	}
 	return append(lines, "reason "+ledger[3].Stage+" "+ledger[3].Reason)
+}
+
+// runnerReasons runs a faulty custom stage to learn the reasons that the runner gives on a stage's behalf.
+func runnerReasons(t *testing.T) (lines []string) {
+	misbehave := pipeline.StageFunc(func(_ context.Context, r *rollout.Rollout) error {
+		conversations, err := r.Conversations()
+		switch r.TaskName {
+		case "panic":
+			panic("on purpose")
+		case "empty":
+			r.SetConversations(nil)
+		case "edit":
+			conversations[0].Unshare()
+			conversations[0].Messages[0].Content = "Another prompt."
+		}
+		return err
+	})
+	registry := builtin.Registry()
+	err := registry.AddStage(pipeline.Declare(pipeline.StageInfo{Name: "custom"}, struct{}{},
+		func(context.Context, *pipeline.Env, struct{}) (pipeline.Stage, error) { return misbehave, nil }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := corpustest.Folder(t, map[string]string{"run.jsonl": corpustest.Lines(
+		corpustest.Rollout{Task: "keep"}, corpustest.Rollout{Task: "panic"}, corpustest.Rollout{Task: "empty"}, corpustest.Rollout{Task: "edit"})})
+	yaml := fmt.Sprintf("{rollouts: run.jsonl, stages: [tokenize: {tokenizer: %q}, custom], output: {dir: built}}", testenv.Root("testdata", "released", "v1", "model"))
+	config, err := pipeline.ParseConfig(filepath.Join(dir, "sft.yaml"), []byte(yaml), registry)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := pipeline.Run(t.Context(), config, pipeline.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range corpustest.Ledger(t, result.Dir)[1:] {
+		lines = append(lines, "reason "+line.Stage+" "+line.Reason)
+	}
+	return lines
 }

@@ -179,7 +179,7 @@ func (c *Catalog) records(columns []string) iter.Seq2[record, error] {
 		return harborRecords(c.HarborDir, c.Source.Path)
 	}
 	return func(yield func(record, error) bool) {
-		options := table.Options{Columns: columns, Keys: c.Source.NameColumns(), Questions: c.Source.QuestionColumns()}
+		options := table.Options{Columns: columns, Keys: c.Source.NameColumns(), Questions: table.QuestionColumns(c.Source.Fields.Name, c.Source.Fields.Question)}
 		options.Answers = slices.Concat(answers.spelled, []string{"solution"})
 		for row, err := range table.Read(c.Source.Path, options) {
 			rec := newRecord(row.JSON, row.Place())
@@ -204,7 +204,7 @@ func (c *Catalog) Column(name string) ([]string, error) {
 		byRow []string
 		found bool
 	)
-	for rec, err := range c.records(topColumns(name)) {
+	for rec, err := range c.records(table.TopColumns(name)) {
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ var (
 	rareNames     = usual("unique_id", "uid", "question_id", "qid", "example_id", "sample_id", "slug")
 	plainDatasets = usual("backing_dataset", "backing_datasets", "kaggle_dataset_name", "kaggle_dataset", "kaggle", "repo", "repository", "repo_name", "repo_url")
 	looseDatasets = usual("dataset", "datasets", "dataset_name", "source_dataset")
-	questions     = usual("question", "problem_statement", "instruction", "prompt", "problem", "query", "description", "text")
+	questions     = usual(table.UsualQuestions...)
 	answers       = usual("answer", "gold_answer", "expected_answer", "final_answer", "ground_truth")
 	solutions     = usual("canonical_solution", "reference_solution", "gold_solution", "gold_patch", "solution_patch", "patch", "solution", "code")
 	harborNames   = usual("harbor_name")
@@ -60,20 +60,9 @@ func (u usualNames) in(rec record) (found []cell) {
 // NameColumns returns the columns in which the source's task names are looked for.
 func (s Source) NameColumns() []string {
 	if s.Fields.Name != "" {
-		return topColumns(s.Fields.Name)
+		return table.TopColumns(s.Fields.Name)
 	}
 	return slices.Concat(plainNames.spelled, slices.DeleteFunc(slices.Clone(looseNames.spelled), func(name string) bool { return name == table.KeyColumn }))
-}
-
-// QuestionColumns returns the columns that let a table do without names.
-func (s Source) QuestionColumns() []string {
-	switch {
-	case s.Fields.Name != "":
-		return nil
-	case s.Fields.Question != "":
-		return topColumns(s.Fields.Question)
-	}
-	return questions.spelled
 }
 
 // columns makes tasks of one catalog's records.
@@ -99,7 +88,7 @@ func (c *columns) wanted() []string {
 		wanted = append(wanted, u.spelled...)
 	}
 	for _, path := range c.given() {
-		wanted = append(wanted, topColumns(path)...)
+		wanted = append(wanted, table.TopColumns(path)...)
 	}
 	return wanted
 }

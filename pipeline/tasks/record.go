@@ -94,12 +94,6 @@ func lookup(cells []cell, path string) []cell {
 	return alike
 }
 
-// topColumns returns the top-level columns in which path may be found.
-func topColumns(path string) []string {
-	first, _, _ := strings.Cut(path, ".")
-	return []string{path, first}
-}
-
 func (r record) columnNames() []string {
 	names := make([]string, len(r.cells))
 	for i, c := range r.cells {

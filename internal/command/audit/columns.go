@@ -31,7 +31,7 @@ func (c *comparison) addTasks(ctx context.Context, s *side, list []leakage.Task)
 		return ctx.Err()
 	}
 	i := 0
-	for row, err := range table.Read(source.Path, table.Options{Keys: source.NameColumns(), Questions: source.QuestionColumns()}) {
+	for row, err := range table.Read(source.Path, table.Options{Keys: source.NameColumns(), Questions: table.QuestionColumns(source.Fields.Name, source.Fields.Question)}) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func isOneObject(path string) bool {
 func (r *reading) addStray(in int, path string, describes bool, record *rollout.Rollout, conversations []*rollout.Conversation, origin Origin) error {
 	if r.side.name != tasks.Train {
 		asks := slices.ContainsFunc(conversations[0].Messages, func(m rollout.Message) bool {
-			return isProse(m.Content) && slices.ContainsFunc(tasks.Source{}.QuestionColumns(), func(name string) bool { return table.Fold(name) == m.Name })
+			return isProse(m.Content) && slices.ContainsFunc(table.UsualQuestions, func(name string) bool { return table.Fold(name) == m.Name })
 		})
 		if describes && !asks {
 			return nil
@@ -161,7 +161,7 @@ func (r *reading) searchFile(in int, path string, origin Origin) error {
 	}
 	if ext := textfile.Ext(path); ext == ".csv" || ext == ".tsv" {
 		whole := true
-		for row, err := range table.Read(path, table.Options{Questions: tasks.Source{}.QuestionColumns()}) {
+		for row, err := range table.Read(path, table.Options{Questions: table.UsualQuestions}) {
 			if whole = err == nil; !whole {
 				break // Its text can still be searched.
 			}

@@ -96,7 +96,7 @@ func (p *Plan) rows() (rows []string, ext string, err error) {
 		rows, err = harborRows(p.catalog)
 		return rows, ".jsonl", err
 	}
-	for row, err := range table.Read(source.Path, table.Options{Keys: source.NameColumns(), Questions: source.QuestionColumns()}) {
+	for row, err := range table.Read(source.Path, table.Options{Keys: source.NameColumns(), Questions: table.QuestionColumns(source.Fields.Name, source.Fields.Question)}) {
 		if err != nil {
 			return nil, "", err
 		}
