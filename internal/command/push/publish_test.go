@@ -386,6 +386,21 @@ func TestStaleParentIsPlannedAgain(t *testing.T) {
 	f.holds("main", twoShards)
 }
 
+func TestOnlyOurOwnChatTemplateIsReplaced(t *testing.T) {
+	const template = "chat_template.jinja"
+	withTemplate := func(text string) string {
+		return build(t, "default", map[string]string{oneShard: "rows", template: text})
+	}
+	f := newFixture(t)
+	f.Put(repoName, map[string]string{template: "theirs"})
+	f.refuse(withTemplate("ours"), template)
+
+	f = newFixture(t)
+	f.push(withTemplate("ours"))
+	f.push(withTemplate("ours, revised"))
+	f.holds("main", map[string]string{oneShard: "rows", template: "ours, revised"})
+}
+
 func TestCommitThatCannotBeConfirmedSaysSo(t *testing.T) {
 	f, dir := newFixture(t), build(t, "default", twoShards)
 	f.Inject("/commit/", 1, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
