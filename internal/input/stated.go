@@ -19,7 +19,7 @@ const StatedSplit = "record_says_heldout"
 
 // StatedSplitAdvice is the way out of StatedSplit.
 const StatedSplitAdvice = "these records have a field that names a held-out split, such as test. To have holdout drop them, " +
-	"name that field on the input, as in fields: {split: split}; to train on them, set assume_train: true"
+	"name that field on the input, as in fields: {split: split}; if you mean to train on them, assume_train: true turns this warning off"
 
 // statedDepth is how far objects that describe the task may be nested.
 const statedDepth = 3

@@ -261,7 +261,11 @@ func (e *entry) describeUnread() string {
 	if len(counts) == 0 {
 		return ""
 	}
-	return " Fields not read: " + input.DescribeUnread(counts) + "."
+	fields := input.DescribeUnread(counts)
+	if strings.Contains(fields, "*") {
+		fields += ". A * stands for keys that are too many to list, or that may be data"
+	}
+	return " Fields not read: " + fields + "."
 }
 
 func (e *entry) describe() string {

@@ -179,6 +179,20 @@ func TestExampleBuildsWhatItsOriginalDoes(t *testing.T) {
 	}
 }
 
+func TestHiddenKeysAreExplained(t *testing.T) {
+	dir := corpustest.Folder(t, map[string]string{
+		"a.jsonl": `{"reward": 1, "Is this a key?": 1, "messages": [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]}`,
+	})
+	d, err := Look(t.Context(), &storage.Fetcher{}, []string{dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "Fields not read: * (1 rollout, 1 B). A * stands for keys that are too many to list, or that may be data."
+	if !strings.HasSuffix(d.Found[0], want) {
+		t.Errorf("got %q, want it to end on %q", d.Found[0], want)
+	}
+}
+
 func TestUnreadFieldsAreNamed(t *testing.T) {
 	dir := corpustest.Folder(t, map[string]string{
 		"a.jsonl": `{"passed": true, "uid": "u1", "messages": [{"role": "user", "content": "Q", "mood": "calm"}, {"role": "assistant", "content": "A"}]}`,
