@@ -40,7 +40,7 @@ func (b *Build) Choose(ctx context.Context) (*Result, error) {
 	collectAfter(len(verdicts))
 	t := newTally(b)
 	var c choice
-	err = atomicfile.Write(b.planPath(dataset.LedgerFile), func(w io.Writer) error {
+	err = atomicfile.WriteForSync(b.planPath(dataset.LedgerFile), func(w io.Writer) error {
 		ledger := newHashingWriter(w)
 		defer func() { c.Ledger = ledger.file(dataset.LedgerFile) }()
 		return t.count(ctx, verdicts, ledger)

@@ -105,7 +105,7 @@ func (w *shardBuilder) write(ctx context.Context, i int, shard shardPlan) error 
 		return fmt.Errorf("%w; run the choose step again", err)
 	}
 	var receipt dataset.File
-	err = atomicfile.Write(w.shardPath(i), func(file io.Writer) error {
+	err = atomicfile.WriteForSync(w.shardPath(i), func(file io.Writer) error {
 		hashed := newHashingWriter(file)
 		defer func() { receipt = hashed.file(shard.Path) }()
 		return w.join(ctx, layout.Cut(refs, rowGroupBytes), shards.NewWriter(hashed, w.schema()))
