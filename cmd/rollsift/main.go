@@ -47,8 +47,8 @@ func exit(code int) {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "rollsift",
-		Short: "Turn agent rollouts into an SFT dataset with exact masks and no leakage",
-		Long: `Turn agent rollouts into an SFT dataset with exact masks and no leakage.
+		Short: "Turn agent rollouts into an SFT dataset with exact masks and leakage checks",
+		Long: `Turn agent rollouts into an SFT dataset with exact masks and leakage checks.
 
 Terms used in this help:
   rollout          One attempt by an agent at one task.

@@ -1,4 +1,4 @@
-"""Turn agent rollouts into an SFT dataset with exact masks and no leakage.
+"""Turn agent rollouts into an SFT dataset with exact masks and leakage checks.
 
 The functions here run the rollsift command, and return what it prints with --json.
 """
