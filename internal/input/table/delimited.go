@@ -240,6 +240,11 @@ func (h header) records(file string, body []byte) ([]record, error) {
 			if h.delimiter == '\t' && !h.endsInOpenQuote(body[start:]) {
 				return unquotedRecords(body), nil
 			}
+			if errors.Is(err, csv.ErrBareQuote) {
+				if quoted := h.quoteCells(body); !bytes.Equal(quoted, body) {
+					return h.records(file, quoted)
+				}
+			}
 			return nil, lineOf(file, h.line+parseErr.StartLine).errorf(
 				`a double quote is stray or never closed; if the file was cut short, copy it again, or else quote the cell and write each " in it as ""`)
 		}
@@ -249,6 +254,20 @@ func (h header) records(file string, body []byte) ([]record, error) {
 		}
 		records = append(records, record{cells, line})
 	}
+}
+
+// quoteCells quotes each bare cell that has a quotation inside it, which people and some spreadsheets leave as it is.
+// A quote without a partner stays an error, since it may be what is left of a damaged cell.
+func (h header) quoteCells(body []byte) []byte {
+	rest := `[^\n` + regexp.QuoteMeta(string(h.delimiter)) + `]`
+	cell := regexp.MustCompile(`[\pZ\t]*"(?:[^"]|"")*"?` + rest + `*|` + rest + `+`)
+	return cell.ReplaceAllFunc(body, func(raw []byte) []byte {
+		text := bytes.TrimLeftFunc(raw, unicode.IsSpace)
+		if n := bytes.Count(text, []byte(`"`)); n == 0 || n%2 == 1 || text[0] == '"' {
+			return raw
+		}
+		return fmt.Appendf(nil, `"%s"`, bytes.ReplaceAll(text, []byte(`"`), []byte(`""`)))
+	})
 }
 
 // endsInOpenQuote tells a TSV that was cut inside a quoted cell from one that does not quote.
