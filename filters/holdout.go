@@ -94,23 +94,39 @@ func checkUnnamedGuarded(env *pipeline.Env, splits *tasks.Splits) error {
 	return nil
 }
 
-// holdoutGaps says what the config exempts from the comparison of backing datasets, so that the card claims no more than was checked.
+// holdoutGaps says what the config and the catalogs exempt from the comparison, so that the card claims no more than was checked.
 func holdoutGaps(holdout *tasks.Holdout, o holdoutOptions) (gaps []string) {
 	if len(holdout.Against()) == 0 {
 		return nil
 	}
+	var unbacked, unnamed []string
 	for _, split := range holdout.Splits().All() {
 		if split.HasNoDatasets() {
-			gaps = append(gaps, fmt.Sprintf("The %s catalog gives no backing datasets (backing_dataset: none), so its tasks' data was not compared.", split.Name))
+			unbacked = append(unbacked, split.Name)
 		}
 		if split.Name != tasks.Train && split.Tasks[0].Unnamed {
-			gaps = append(gaps, fmt.Sprintf("The %s catalog gives no names, so none of its tasks was held out by name.", split.Name))
+			unnamed = append(unnamed, split.Name)
 		}
+	}
+	if len(unbacked) > 0 {
+		gaps = append(gaps, catalogsGive(unbacked)+" no backing datasets, so the data behind those tasks was not compared.")
+	}
+	if len(unnamed) > 0 {
+		gaps = append(gaps, catalogsGive(unnamed)+" no names, so those tasks were not held out by name.")
 	}
 	if o.KeepsUnknown() {
 		gaps = append(gaps, "Rollouts with no known backing dataset were let through (unknown: keep), and may share data with held-out tasks.")
 	}
 	return gaps
+}
+
+// catalogsGive starts a sentence about the catalogs of some splits.
+func catalogsGive(splits []string) string {
+	last := len(splits) - 1
+	if last == 0 {
+		return "The " + splits[0] + " catalog gives"
+	}
+	return "The " + strings.Join(splits[:last], ", ") + " and " + splits[last] + " catalogs give"
 }
 
 func readHoldoutAliases(ctx context.Context, env *pipeline.Env, path string) (*tasks.Aliases, error) {
