@@ -23,8 +23,9 @@ type attempt struct {
 	hasRewardsFile bool
 	// turns is 0 if none was recorded.
 	turns int
-	// rows is known only from a ledger.
-	rows int
+	// rows and unusable are known only from a ledger. An unusable rollout was dropped for a fault, and not by choice among good ones.
+	rows     int
+	unusable bool
 }
 
 func (a *attempt) observe(rule Rule) {

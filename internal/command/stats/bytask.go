@@ -51,13 +51,16 @@ func (m *measurer) byTask(all map[string]*taskTally) (tasks []Task) {
 	return tasks
 }
 
-// needed returns the indices of the listed tasks that have too few solved rollouts.
+// needed returns the indices of the listed tasks that have too few usable rollouts.
 func (m *measurer) needed(all map[string]*taskTally) []int {
 	indices := []int{}
 	for _, i := range m.scope.indices {
-		if all[m.scope.catalog.Train().Tasks[i].Name].solved < m.Needs {
+		if all[m.scope.catalog.Train().Tasks[i].Name].usable < m.Needs {
 			indices = append(indices, i)
 		}
+	}
+	if m.build == nil {
+		m.Warn("every solved rollout was counted, even one that a build would drop as broken or too long; give the build's output folder to leave those out")
 	}
 	if m.Only == "" && m.build != nil && m.build.manifest.Leakage.Checked {
 		m.Warn("the list may have tasks that the build would drop as leaks; leave those out with --only and the build's train_indices.txt")

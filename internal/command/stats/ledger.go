@@ -13,6 +13,8 @@ import (
 	"github.com/rollsift/rollsift/pipeline/rollout"
 )
 
+const selectStage = "select"
+
 // A build is an output folder, whose ledger stands in for the rollouts.
 type build struct {
 	dir      string
@@ -54,7 +56,7 @@ func (m *measurer) readLedger(ctx context.Context) error {
 			return err
 		}
 		number++
-		a := attempt{place: place{number}, rows: line.Rows, Rollout: &rollout.Rollout{
+		a := attempt{place: place{number}, rows: line.Rows, unusable: !line.Kept && line.Stage != selectStage, Rollout: &rollout.Rollout{
 			Run: line.Run, Source: line.Source, TaskName: line.TaskName, BackingDatasets: line.BackingDatasets,
 			Reward: line.Reward, AssumedSolved: m.build.passedSolved(line), Faults: []rollout.Fault{{Reason: line.Reason}},
 			Attempt: rollout.Attempt{GroupSize: m.build.groupSize},

@@ -40,6 +40,8 @@ type tally struct {
 
 type taskTally struct {
 	attempts, solved int
+	// usable counts the solved attempts that a build kept or could have chosen.
+	usable int
 	// passed counts the graded attempts that are solved.
 	graded, passed, rows int
 	judged               bool
@@ -89,7 +91,9 @@ func (t *tally) add(a attempt, s *scope, samplingDefaults map[string]string) {
 	task := entry(t.tasks, name)
 	task.judged = a.countIn(&t.Attempts) || task.judged
 	if task.attempts++; a.solved {
-		task.solved++
+		if task.solved++; !a.unusable {
+			task.usable++
+		}
 	}
 	if task.rows += a.rows; a.graded {
 		if task.graded++; a.solved {
@@ -165,6 +169,7 @@ func joinSpellings(tallies []*tally, s *scope) {
 func (t *taskTally) join(other *taskTally) {
 	t.attempts, t.solved, t.fromFile = t.attempts+other.attempts, t.solved+other.solved, t.fromFile+other.fromFile
 	t.graded, t.passed, t.rows = t.graded+other.graded, t.passed+other.passed, t.rows+other.rows
+	t.usable += other.usable
 	t.judged, t.datasets = t.judged || other.judged, withDatasets(t.datasets, other.datasets)
 }
 
