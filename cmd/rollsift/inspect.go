@@ -42,7 +42,7 @@ the cause marked. They are read again from the input files.`,
 	}
 	flags := cmd.Flags()
 	flags.Int64Var(&f.request.Row, "row", 0, "show the row with this `number`, counting from 0")
-	flags.StringVar(&f.reason, "reason", "", "show the conversations that were dropped for this `reason`")
+	flags.StringVar(&f.reason, "reason", "", "show the conversations that were dropped for this `reason`, or kept with this warning")
 	flags.IntVar(&f.limit, "limit", 3, "with --reason, show this many `cases`")
 	flags.StringVar(&f.config, "config", "", "the config `file` that built the dataset, if it was built on another machine")
 	flags.StringVar(&f.request.Tokenizer, "tokenizer", "", "decode with this `model` folder or Hub name (default the build's)")

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/taskname"
 	"github.com/rollsift/rollsift/internal/base/term"
@@ -30,7 +31,8 @@ const (
 	sourceMissing   = "missing"
 )
 
-// A Case is a rollout that was dropped, or one conversation that was taken out of a rollout.
+// A Case is a rollout that was dropped, one conversation that was taken out of a rollout, or a rollout that
+// was kept with a warning. The last has no Stage, and the warning for its Detail.
 type Case struct {
 	Run    string   `json:"run"`
 	Source string   `json:"source"`
@@ -67,7 +69,7 @@ func (c *Case) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
-// Dropped reads up to limit cases of a reason again from their source. A Task in the request narrows them.
+// Dropped reads up to limit cases of a reason or a warning again from their source. A Task in the request narrows them.
 func Dropped(ctx context.Context, request Request, reason string, limit int) (*Drops, error) {
 	m, err := dataset.ReadManifest(request.Dir)
 	if err != nil {
@@ -136,6 +138,14 @@ func findCases(ctx context.Context, request Request, m *dataset.Manifest, reason
 			line.Stage, line.Reason, line.Detail = row.Stage, row.Reason, row.Detail
 			offer(line, new(row.Conversation))
 		}
+		for _, warning := range line.Warnings {
+			kind, _, _ := strings.Cut(warning, ": ")
+			if line.Stage, line.Reason, line.Detail = "", kind, warning; kind == reason {
+				offer(line, nil)
+				break
+			}
+			reasons[kind] = true
+		}
 	}
 	if drops.Total > 0 {
 		return drops, nil
@@ -147,7 +157,7 @@ func findCases(ctx context.Context, request Request, m *dataset.Manifest, reason
 	if len(reasons) == 0 {
 		return nil, fmt.Errorf("%s was dropped", subject)
 	}
-	return nil, fmt.Errorf("%s was dropped as %q; %s", subject, reason, term.Suggest(reason, slices.Sorted(maps.Keys(reasons))))
+	return nil, fmt.Errorf("%s was dropped as %q, or kept with that warning; %s", subject, reason, term.Suggest(reason, slices.Sorted(maps.Keys(reasons))))
 }
 
 // conversations returns what there is to show, and notes why if that is nothing.

@@ -69,6 +69,20 @@ func TestTheOffenceIsMarkedWhereTheSourceHasIt(t *testing.T) {
 	}
 }
 
+func TestAnEditedCopyIsMarkedWhole(t *testing.T) {
+	edited := strings.Replace(question, "Svalbard", "Greenland", 1)
+	request := buildOf(t, "tasks: {test: test.csv}\nstages: [holdout: {unknown: keep}, overlap]", chat("leaky", 1, "Tell me. "+edited+"?", "One."))
+	dropped(t, request, "heldout_text", "> Tell me. ⟦"+edited+"⟧?")
+}
+
+func TestRolloutsKeptWithAWarningAreShown(t *testing.T) {
+	request := buildOf(t, "stages: [healthy, select: {per_task: 1}]", chat("open", 1, "Go.", "Done.", "Thanks.")+chat("open", 1, "Go.", "Over.", "Bye."))
+	dropped(t, request, "ends_on_user", "1 case of ends_on_user", "record 1 (from 0): kept\n  warning: ends_on_user", "| Thanks.")
+	if _, err := Dropped(t.Context(), request, "ends_on_usr", 1); err == nil || !strings.Contains(err.Error(), "ends_on_user") {
+		t.Errorf("with a misspelt warning: %v", err)
+	}
+}
+
 func TestALongRowIsMarkedWhereItPassesTheLimit(t *testing.T) {
 	hundred := strings.Repeat("x", 100) // A token for each letter.
 	request := buildOf(t, "stages: [tokenize: {max_tokens: 280}]", chat("long", 1, hundred, hundred, hundred, hundred), built.Tokenizer(bpetest.WriteModel(t)))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/rollsift/rollsift/internal/guard/secrets"
 	"github.com/rollsift/rollsift/internal/output/stored"
@@ -145,24 +144,4 @@ func (c *Case) show(conversations []*rollout.Conversation, at offence) {
 			c.Messages = append(c.Messages, m)
 		}
 	}
-}
-
-// phraseWords in a row are not met by chance.
-const phraseWords = 6
-
-// findQuote returns the part of text that has the quote's words or, as with an edited copy, a phrase of them.
-func findQuote(text, quote string) string {
-	if strings.Contains(text, quote) {
-		return quote
-	}
-	const between = `(?:\\[nrt]|[^\pL\pN])+` // Arguments are shown as JSON.
-	find := func(words []string) string {
-		return regexp.MustCompile(`(?i)` + strings.Join(words, between)).FindString(text)
-	}
-	words := strings.FieldsFunc(quote, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-	match := find(words)
-	for i := 0; match == "" && i+phraseWords <= len(words); i++ {
-		match = find(words[i : i+phraseWords])
-	}
-	return match
 }

@@ -37,8 +37,13 @@ func (p *printer) dropped(c *Case) {
 	if c.Conversation != nil {
 		place += fmt.Sprintf(", conversation %d", *c.Conversation)
 	}
-	p.linef("", "%s: dropped by %s", place, c.Stage)
-	p.note("why", c.Detail)
+	if c.Stage == "" {
+		p.linef("", "%s: kept", place)
+		p.note("warning", c.Detail)
+	} else {
+		p.linef("", "%s: dropped by %s", place, c.Stage)
+		p.note("why", c.Detail)
+	}
 	p.note("to change it", c.Option)
 	for _, note := range c.Notes {
 		p.note("note", note)
