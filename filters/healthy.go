@@ -149,6 +149,9 @@ func (h *healthy) Apply(_ context.Context, r *rollout.Rollout) error {
 		switch {
 		case drop == nil:
 			warnOfTools(r, c)
+			if slices.ContainsFunc(c.Messages, trainsObservation) {
+				r.Warn(warnObservation)
+			}
 			if n := len(c.Messages); c == final && n > 0 && c.Messages[n-1].Role == rollout.User {
 				r.Warn(warnEndsOnUser)
 			}

@@ -3,6 +3,7 @@ package filters
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,7 @@ const (
 	warnUndeclaredTool   = "undeclared_tool"
 	warnEndsOnUser       = "ends_on_user"
 	warnRepliesInARow    = "replies_in_a_row"
+	warnObservation      = "observation_in_reply"
 )
 
 func isEmpty(reply *rollout.Message) bool { return len(reply.ToolCalls) == 0 && isBlank(reply.Content) }
@@ -105,6 +107,14 @@ func untrainEmptyReplies(r *rollout.Rollout, c *rollout.Conversation) []rollout.
 		return []rollout.Fault{rollout.Faultf(rollout.NoReply, "every reply that takes loss is empty")}
 	}
 	return nil
+}
+
+// observedAction is a ReAct step together with the environment's answer to it.
+var observedAction = regexp.MustCompile(`(?m)^Action(?: Input)?(?: \d+)?:.*\n\s*Observation(?: \d+)?:`)
+
+// trainsObservation spots a whole trajectory that was stored as one reply. It only earns a warning, since the model may have written it all.
+func trainsObservation(m rollout.Message) bool {
+	return m.Trained && strings.Contains(m.Content, "\nObservation") && observedAction.MatchString(m.Content)
 }
 
 // warnOfTools warns of a row that would teach a call to a tool which its prompt does not offer.

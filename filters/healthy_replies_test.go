@@ -85,3 +85,21 @@ func TestHealthyWarnings(t *testing.T) {
 		}
 	}
 }
+
+func TestHealthyWarnsOfAnObservationInAReply(t *testing.T) {
+	const step = "Thought: I need the year.\nAction: search[tram]\nObservation: 1807\nAction: finish[1807]"
+	for _, c := range []struct{ prompt, reply, want string }{
+		{"When?", step, "observation_in_reply"},
+		{"When?", "Action 1: Search[tram]\n\nObservation 1: 1807", "observation_in_reply"},
+		{"When?", "Action: search\nAction Input: tram\nObservation: 1807", "observation_in_reply"},
+		{"When?", "Action: search[tram]", ""},
+		{"When?", "Hypothesis: it rusts.\nObservation: it does.", ""},
+		{"Follow this example.\n" + step, "Action: finish[1807]", ""},
+	} {
+		r, conversation := &rollout.Rollout{}, sketch("u a")
+		conversation.Messages[0].Content, conversation.Messages[1].Content = c.prompt, c.reply
+		if got := healthyVerdict(t, healthyOptions{}, r, conversation) + strings.Join(r.Warnings, " "); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.reply, got, c.want)
+		}
+	}
+}

@@ -50,8 +50,30 @@ func Keys(rec *format.Record) string {
 	return cmp.Or(strings.Join(keys, ", "), "none")
 }
 
+// KeyedAdvice says how to read a record that seems to map ids to records, and is empty for any other.
+func KeyedAdvice(rec *format.Record) string {
+	top := format.Top(rec)
+	firstKey := func(m jsonval.Member) string {
+		if members := m.Value.Object(); len(members) > 0 {
+			return members[0].Key
+		}
+		return ""
+	}
+	if len(top) < 3 { // A request and its response are a pair that may look alike.
+		return ""
+	}
+	shared := firstKey(top[0])
+	if shared == "" || slices.ContainsFunc(top, func(m jsonval.Member) bool { return firstKey(m) != shared }) {
+		return ""
+	}
+	return "; if it maps ids to records, make JSONL of it with `jq -c 'to_entries[] | {task_name: .key} + .value' FILE`"
+}
+
 // ProposeFields guesses where a record of no known format keeps its conversation. It returns no fields if it cannot tell.
 func ProposeFields(rec *format.Record) Fields {
+	if KeyedAdvice(rec) != "" {
+		return Fields{} // A path would reach one of its records and lose the rest.
+	}
 	members := membersBelow(format.Top(rec), "")
 	find := func(names []string, fits func(jsonval.Value) bool) string {
 		for _, name := range names {

@@ -133,7 +133,7 @@ func (p *pass) stray(first *format.Record) bool {
 
 func (p *pass) unknownFormat(rec *format.Record) error {
 	in, proposed := &p.file.Input, SpellFields(ProposeFields(rec))
-	problem, advice := "is not in any known format", ""
+	problem, advice := "is not in any known format", KeyedAdvice(rec)
 	switch {
 	case format.Mapped(in):
 		problem = "has no conversation at fields: {" + strings.Join(SpellFields(in.Fields), ", ") + "}"

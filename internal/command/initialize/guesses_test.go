@@ -37,6 +37,16 @@ func TestUnknownRecordsGetFields(t *testing.T) {
 	}
 }
 
+func TestAMapOfRecordsGetsNoFields(t *testing.T) {
+	const record = `{"question": "2 + 2?", "answer": "4"}`
+	dir := corpustest.Folder(t, map[string]string{"a.json": `{"x": ` + record + `, "y": ` + record + `, "z": ` + record + `}`})
+	for _, path := range []string{dir, filepath.Join(dir, "a.json")} {
+		if _, err := Look(t.Context(), &storage.Fetcher{}, []string{path}); err == nil || strings.Count(err.Error(), "maps ids to records") != 1 {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
 func TestARenderedPromptIsPointedOut(t *testing.T) {
 	d, _ := draftFor(t, corpustest.Folder(t, map[string]string{"a.jsonl": `{"input": "user\n2 + 2?\nassistant\n", "output": "4", "score": 1}`}))
 	wantWarning(t, d, "the prompts seem to be rendered conversations")

@@ -40,6 +40,8 @@ type sample struct {
 	// keys and proposed describe the first record of no known format that fields could read, or else the first of all.
 	keys     string
 	proposed input.Fields
+	// keyedAdvice is set if that record seems to map ids to records.
+	keyedAdvice string
 	// cause says why a record was unreadable or, failing that, why a file was passed over.
 	cause  string
 	unread unread.Tally
@@ -144,7 +146,7 @@ func takeSample(ctx context.Context, in input.Input) (*sample, error) {
 func (s *sample) noteUnknown(_ *format.File, rec *format.Record) bool {
 	if s.proposed == (input.Fields{}) {
 		if s.proposed = input.ProposeFields(rec); s.keys == "" || s.proposed != (input.Fields{}) {
-			s.keys = input.Keys(rec)
+			s.keys, s.keyedAdvice = input.Keys(rec), input.KeyedAdvice(rec)
 		}
 	}
 	return false

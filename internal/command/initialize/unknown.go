@@ -26,6 +26,9 @@ func (d *Draft) sampleUnknown(ctx context.Context, path string, in input.Input, 
 	if first.keys != "" && !strings.Contains(message, first.keys) {
 		message += fmt.Sprintf("; its keys are %s", first.keys)
 	}
+	if !strings.Contains(message, first.keyedAdvice) {
+		message += first.keyedAdvice
+	}
 	return nil, errors.New(message + "\nrollsift reads the files of agent frameworks, and chat records with messages, conversations, or a prompt and a completion." +
 		"\nFor other records, write a config that names fields.messages, or fields.prompt and fields.completion")
 }

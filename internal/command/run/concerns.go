@@ -96,6 +96,7 @@ var advice = map[string]string{
 	"tools_not_recorded":       "they call tools but define none, so the student's prompt offers no tools; set tools_file on the input",
 	"undeclared_tool":          "they train a call to a tool that is not defined; the ledger names the tool",
 	"ends_on_user":             "the last message is the user's; check that no reply was lost",
+	"observation_in_reply":     "a reply has an action and then an Observation line, so the student learns to invent tool results; use a copy of the data with each observation in a message of its own",
 	"replies_in_a_row":         "one reply follows another, so the student learns to stop after the first",
 	"several_models":           "more than one model wrote the replies; check that you want to train on all of them",
 	"history_rewritten":        "the template shows a trained reply differently from how it was generated, such as without its reasoning; see tokenize.history",
@@ -120,7 +121,10 @@ func warnings(result *pipeline.Result) (concerns []string) {
 		concerns = append(concerns, calllog.WarnHistory+": "+calllog.HistoryAdvice+".")
 	}
 	if len(others) > 0 {
-		concerns = append(concerns, "Kept with a warning: "+strings.Join(others, ", ")+". Search the ledger for the warning to find them.")
+		concerns = append(concerns, "Kept with a warning: "+strings.Join(others, ", ")+".")
+	}
+	if len(concerns) > 0 && result.Manifest.Counts.Rows > 0 {
+		concerns = append(concerns, "To read the rollouts that were kept with a warning, give its name to `rollsift inspect --reason`.")
 	}
 	return concerns
 }

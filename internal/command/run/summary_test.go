@@ -65,7 +65,7 @@ func TestWhatHappenedComesBeforeWhatNeedsAttention(t *testing.T) {
 	rest := text
 	for _, phrase := range []string{
 		"Wrote 1,234,567 rows", "7 rollouts cut to fit", "validation_indices.txt", "Needs attention:", "with no task name", "overlap: Some alias.",
-		"JSON that is not a rollout", "resolved (fields.reward, 5 rollouts)", "tools_not_recorded", "a_new_warning", "no input_ids",
+		"JSON that is not a rollout", "resolved (fields.reward, 5 rollouts)", "tools_not_recorded", "a_new_warning", "inspect --reason", "no input_ids",
 	} {
 		var inOrder bool
 		if _, rest, inOrder = strings.Cut(rest, phrase); !inOrder || strings.Count(text, phrase) != 1 {
