@@ -117,9 +117,9 @@ func (r *Report) counts() *term.Table {
 		for _, kind := range Kinds() {
 			note(r.Splits[name].Gap(kind))
 		}
-		if r.Splits[name].Leaked[Similar] > 0 {
-			note("similar questions are for review, and are not counted in the \"any\" column")
-		}
+	}
+	if slices.ContainsFunc(r.SplitNames, func(name string) bool { return r.Splits[name].Leaked[Similar] > 0 }) {
+		note("similar questions are for review, and are not counted in the \"any\" column")
 	}
 	for _, overlap := range r.Among {
 		if overlap.Any > 0 {
