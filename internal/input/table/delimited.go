@@ -256,14 +256,14 @@ func (h header) records(file string, body []byte) ([]record, error) {
 	}
 }
 
-// quoteCells quotes each bare cell that has a quotation inside it, which people and some spreadsheets leave as it is.
-// A quote without a partner stays an error, since it may be what is left of a damaged cell.
+// quoteCells quotes each bare cell that has quotes inside it, which people and some spreadsheets leave as they are.
+// A lone quote at the end stays an error, since it may close a quoted cell that lost its start or was split.
 func (h header) quoteCells(body []byte) []byte {
 	rest := `[^\n` + regexp.QuoteMeta(string(h.delimiter)) + `]`
 	cell := regexp.MustCompile(`[\pZ\t]*"(?:[^"]|"")*"?` + rest + `*|` + rest + `+`)
 	return cell.ReplaceAllFunc(body, func(raw []byte) []byte {
 		text := bytes.TrimLeftFunc(raw, unicode.IsSpace)
-		if n := bytes.Count(text, []byte(`"`)); n == 0 || n%2 == 1 || text[0] == '"' {
+		if n := bytes.Count(text, []byte(`"`)); n == 0 || text[0] == '"' || (n%2 == 1 && text[len(text)-1] == '"') {
 			return raw
 		}
 		return fmt.Appendf(nil, `"%s"`, bytes.ReplaceAll(text, []byte(`"`), []byte(`""`)))

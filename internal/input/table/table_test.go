@@ -58,6 +58,7 @@ var readable = map[string]struct{ content, want string }{
 	"quoted.csv":       {"name,q\na,\"one, \"\"two\"\"\r\nthree\"\n", `{"name":"a","q":"one, \"two\"\nthree"}`},
 	"quotation.csv": {"name,q,a\nx,Who sang \"Up\" first?,\"May 2, 1869\"\ny, \"one, \"\"two\"\"\nthree\",say \"hi\"\n",
 		`{"name":"x","q":"Who sang \"Up\" first?","a":"May 2, 1869"}` + "\n" + `{"name":"y","q":"one, \"two\"\nthree","a":"say \"hi\""}`},
+	"mixed-quotes.csv": {"name,q\na,Who sang “Up\" first?\n", `{"name":"a","q":"Who sang “Up\" first?"}`},
 	"bare-quotes.tsv":  {"name\tq\na\t\"Up\" or down?\nb\t5\" disk\n", `{"name":"a","q":"\"Up\" or down?"}` + "\n" + `{"name":"b","q":"5\" disk"}`},
 	"names.txt":        {"# held out\n007\r\n\n 'b' ", twoNames},
 	"names.json":       {`["007", "b"]`, twoNames},
