@@ -2,7 +2,9 @@ package tokenize
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rollsift/rollsift/internal/token/mask"
@@ -59,14 +61,16 @@ func TestLongConversationsAreCutExactlyWhereTextChanges(t *testing.T) {
 	}
 }
 
+// rendered counts the messages that the stage renders for a conversation.
+func rendered(t *testing.T, o options, c *rollout.Conversation) int {
+	s := build(t, o)
+	apply(t, s, &rollout.Rollout{}, c)
+	return s.(maskingStage).Rendered()
+}
+
 func TestSplittingWorkGrowsWithWhatIsWritten(t *testing.T) {
-	rendered := func(o options, c *rollout.Conversation) int {
-		s := build(t, o)
-		apply(t, s, &rollout.Rollout{}, c)
-		return s.(maskingStage).Rendered()
-	}
 	o := splitting(t, thinker)
-	if few, many := rendered(o, longRun(100, nil)), rendered(o, longRun(1000, nil)); few < 200 || many > 15*few {
+	if few, many := rendered(t, o, longRun(100, nil)), rendered(t, o, longRun(1000, nil)); few < 200 || many > 15*few {
 		t.Errorf("%v messages rendered for 100 replies and %v for 1,000", few, many)
 	}
 
@@ -77,8 +81,51 @@ func TestSplittingWorkGrowsWithWhatIsWritten(t *testing.T) {
 	}
 	o.MaxTokens = 5000
 	run(t, o, longRun(1000, users)).dropped(tooLong, "over the limit of 5000")
-	if split, kept := rendered(o, longRun(1000, users)), rendered(tiny(t, thinker), longRun(1000, users)); split > 2*kept {
+	if split, kept := rendered(t, o, longRun(1000, users)), rendered(t, tiny(t, thinker), longRun(1000, users)); split > 2*kept {
 		t.Errorf("%v messages rendered to drop the conversation, and %v to keep it in one row", split, kept)
+	}
+}
+
+// reasonedChat makes a piece of each reply, since the next user turn strips its reasoning.
+func reasonedChat(replies int) *rollout.Conversation {
+	c := chatOf()
+	for range replies {
+		c.Messages = append(c.Messages, user("more"), reasoned("why", "r"))
+	}
+	return c
+}
+
+func TestACutKeepsTheFirstPiecesOfASplit(t *testing.T) {
+	const replies = 3 * firstPieces
+	o := splitting(t, thinker)
+	all := run(t, o, reasonedChat(replies)).rows
+	if len(all) != replies {
+		t.Fatalf("%d rows of %d replies", len(all), replies)
+	}
+	o.Overflow, o.MinKept = mask.Cut, 0
+	for _, kept := range []int{1, firstPieces - 1, firstPieces, firstPieces + 1, 2 * firstPieces, replies - 1, replies} {
+		o.MaxTokens = len(all[kept-1].Tokens.IDs)
+		var r rollout.Rollout
+		r.SetConversations([]*rollout.Conversation{reasonedChat(replies)})
+		if err := build(t, o).Apply(t.Context(), &r); err != nil {
+			t.Fatal(err)
+		}
+		rows, _ := r.Conversations()
+		if !slices.EqualFunc(rows, all[:kept], func(a, b *rollout.Conversation) bool { return reflect.DeepEqual(a.Tokens, b.Tokens) }) {
+			t.Errorf("%d rows are not the first %d of the split", len(rows), kept)
+		}
+		note := fmt.Sprintf("keeps %d of %d replies", kept, replies)
+		if strings.Contains(strings.Join(r.Warnings, " "), note) != (kept < replies) {
+			t.Errorf("keeping %d rows warns of %q", kept, r.Warnings)
+		}
+	}
+}
+
+func TestWhatACutLeavesOutIsNotSplit(t *testing.T) {
+	o := splitting(t, thinker)
+	o.Overflow, o.MinKept, o.MaxTokens = mask.Cut, 0, 500
+	if few, many := rendered(t, o, reasonedChat(100)), rendered(t, o, reasonedChat(1000)); few == 0 || many > 2*few {
+		t.Errorf("%v messages rendered for 100 replies and %v for 1,000, which give the same rows", few, many)
 	}
 }
 

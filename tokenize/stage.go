@@ -116,22 +116,14 @@ func (s *stage) rows(r *rollout.Rollout, c *rollout.Conversation) ([]*rollout.Co
 	if err := s.masker.Adapt(c, r); err != nil {
 		return nil, err
 	}
-	rows := []*rollout.Conversation{c}
-	var err error
 	if s.History == mask.Split {
-		if rows, err = s.split(c); err != nil {
-			return nil, err
-		}
+		return s.split(r, c)
 	}
-	for _, row := range rows {
-		if row.Tokens, err = s.masker.Build(row, r); err != nil {
-			return nil, err
-		}
-		if s.overLimit(row) { // No row after this one can be kept.
-			break
-		}
+	var err error
+	if c.Tokens, err = s.masker.Build(c, r); err != nil {
+		return nil, err
 	}
-	return rows, nil
+	return []*rollout.Conversation{c}, nil
 }
 
 func (s *stage) check(rows []*rollout.Conversation) error {

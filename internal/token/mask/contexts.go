@@ -2,6 +2,7 @@ package mask
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,13 +13,19 @@ import (
 // reply once more turns follow. Each piece starts at the first message, and each
 // reply is trained in the one piece that shows it as it was generated.
 func (k *Masker) Contexts(c *rollout.Conversation) ([]*rollout.Conversation, error) {
+	return k.FirstContexts(c, math.MaxInt)
+}
+
+// FirstContexts is Contexts for so many pieces. If there are more, one further piece
+// stands for them all. That one tells which replies are left, and must not be trained on.
+func (k *Masker) FirstContexts(c *rollout.Conversation, most int) ([]*rollout.Conversation, error) {
 	w := k.acquire()
 	defer w.release()
 	s, err := w.newSplitter(c)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := s.pieceEnds()
+	ends, err := s.pieceEnds(most)
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +108,10 @@ func (p *page) through(i int) string {
 // pieceEnds returns how many messages each piece has. A piece ends where the text up to
 // the next reply does not go on from the text before. Rendering that for every reply takes
 // quadratic time, so a long piece grows by leaps, which are halved when one fails.
-func (s *splitter) pieceEnds() (ends []int, err error) {
+func (s *splitter) pieceEnds(most int) (ends []int, err error) {
 	// first is the reply that opened this piece, and failed the nearest that a leap could not reach.
 	first, failed, leaping := 0, len(s.replies), true
-	for next := 0; next < len(s.replies); next++ {
+	for next := 0; next < len(s.replies) && len(ends) < most; next++ {
 		if held := next - first; leaping && held >= fewReplies {
 			target := min(next+held, len(s.replies)-1)
 			if failed < len(s.replies) {
