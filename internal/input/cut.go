@@ -107,7 +107,9 @@ func (r *Reader) examine(ctx context.Context, input int, c *cutting, total int64
 	found, encoded := p.sniff()
 	plainLines := found == shapeLines && !encoded
 	switch {
-	case found == "" || p.format == nil:
+	case p.format == nil:
+		c.whole.Streamed = plainLines && large
+	case found == "":
 	case gathers(p.format) && plainLines && large:
 		c.whole.Format = p.format.Name // which tells the reader to stream it
 	case needsAllRecords(p.format):

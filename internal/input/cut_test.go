@@ -170,6 +170,20 @@ func TestALargeDamagedArrayIsRefusedWithoutBeingHeld(t *testing.T) {
 	}
 }
 
+func TestLargeLinesOfNoKnownFormatAreNotHeld(t *testing.T) {
+	const size = 6 * input.HoldSize
+	line := `{"url":"u"}` + strings.Repeat(" ", 1<<20) + "\n"
+	file := fileInput(t, "pages.jsonl", strings.Repeat(`{"url":"u"}`+"\n", 20)+strings.Repeat(line, size>>20)+task("t"))
+	var stray Result
+	allocated := Allocated(func() { stray = LoadInputs(t, input.Input{Path: filepath.Dir(file.Path)}) })
+	if len(stray.Rollouts) != 0 || stray.Pieces[0].Skipped == "" || allocated > size*3/4 {
+		t.Errorf("got %v, having allocated %d bytes", account(stray), allocated)
+	}
+	named := LoadInputs(t, file).Rollouts
+	Same(t, "records", len(named), 20+size>>20+1)
+	Same(t, "the last record's task", named[len(named)-1].TaskName, "t")
+}
+
 func TestEscapesAtTheBorderOfAScan(t *testing.T) {
 	const start = `[{"task_name":"a","capture_level":"text","pad":"`
 	for short := range 8 {

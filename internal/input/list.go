@@ -88,6 +88,8 @@ type Piece struct {
 	Detected int `json:"detected,omitempty"`
 	// Fault says why the file is unreadable, if listing found that out.
 	Fault string `json:"fault,omitempty"`
+	// Streamed is true for large JSONL of no known format, which is neither cut nor held.
+	Streamed bool `json:"streamed,omitempty"`
 	// Format is set when it was known before reading.
 	Format string `json:"format,omitempty"`
 	// Named is true for a file that an input names itself, which is never a stray.

@@ -84,7 +84,7 @@ func (p *pass) readWhole(f *os.File) error {
 	if err != nil {
 		return err
 	}
-	streamed := first < p.piece.Size && p.piece.Format != "" && gathers(&p.formats[0])
+	streamed := first < p.piece.Size && (p.piece.Streamed || (p.piece.Format != "" && gathers(&p.formats[0])))
 	if isPlain(format.View(data)) && p.piece.Size <= textfile.MaxRecord && !streamed {
 		if first < p.piece.Size {
 			if data, err = p.readAt(f, 0, p.piece.Size); err != nil {
