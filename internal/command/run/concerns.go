@@ -61,15 +61,19 @@ func skippedFiles(counts map[string]int64) []string {
 func unreadFields(m *dataset.Manifest) []string {
 	const most = 5
 	var fields []string
+	caution := ""
 	for _, field := range stored.UnreadFields(m) {
 		if field.Option != "" {
+			if len(fields) < most && slices.Contains([]string{"fields.messages", "fields.prompt", "fields.completion"}, field.Option) {
+				caution = " Set " + field.Option + " only if the conversation is there: the whole input is then read as chat data."
+			}
 			fields = append(fields, fmt.Sprintf("%s (%s, %s)", field.Path, field.Option, term.Plural(field.Records, "rollout")))
 		}
 	}
 	if len(fields) == 0 {
 		return nil
 	}
-	return []string{"Fields that were not read, with the setting that would read each: " + term.Few(fields, most) + "."}
+	return []string{"Fields that were not read, with the setting that would read each: " + term.Few(fields, most) + "." + caution}
 }
 
 const rowCut = "row_cut"

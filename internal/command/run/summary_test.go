@@ -86,3 +86,12 @@ func TestABuildWithNoRowsClaimsNoCheck(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestASettingThatReplacesTheConversationComesWithACaution(t *testing.T) {
+	for option, want := range map[string]bool{"fields.reward": false, "fields.prompt": true} {
+		concerns := unreadFields(&dataset.Manifest{Unread: []dataset.RunUnread{{Fields: []dataset.UnreadField{{Path: "side", Records: 1, Option: option}}}}})
+		if len(concerns) != 1 || strings.Contains(concerns[0], "read as chat data") != want {
+			t.Errorf("%s gave %q", option, concerns)
+		}
+	}
+}
