@@ -10,6 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
+
+	"github.com/rollsift/rollsift/internal/storage/hub/hubtest"
 
 	"github.com/zeebo/xxh3"
 )
@@ -59,7 +62,7 @@ func (b bench) chatBuild(n int, name, stages string) *exec.Cmd {
 }
 
 // trials must run in order, since the later ones read what the first two build.
-// They leave out push and cluster, which need a server, and the commands that read no input.
+// They leave out the commands that read no input.
 func (b bench) trials(n int) []trial {
 	chats, built, other := b.shortChats(n), filepath.Join(b.output(n, "built"), "out"), filepath.Join(b.output(n, "other"), "out")
 	heldOut := filepath.Join(b.shared, "data", "benchmarks", "gsm8k", "heldout.jsonl.gz")
@@ -86,8 +89,30 @@ func (b bench) trials(n int) []trial {
 		reading("`verify`", "verify", built),
 		reading("`diff`", "diff", built, other),
 		writing("`export`", "export", built, "--for", "axolotl"),
+		{"`cluster`, every step of one job", func() *exec.Cmd { return b.clusterBuild(n) }},
+		{"`push` to a local stand-in for the Hub", func() *exec.Cmd { // It comes last, since the server's memory is ours.
+			cmd := b.command("push", built, "someone/chats")
+			cmd.Env = append(cmd.Env, hubtest.New(untilExit{}).Env(b.output(n, "hub"))...)
+			return cmd
+		}},
 	}
 }
+
+func (b bench) clusterBuild(n int) *exec.Cmd {
+	config := filepath.Join(b.output(n, "built"), "cluster.yaml")
+	check(os.WriteFile(config, fmt.Appendf(nil, "{rollouts: %q, stages: [solved, tokenize: {tokenizer: %q, template: %q}], output: {dir: %q}}",
+		b.shortChats(n), b.tokenizer(), b.template(), b.emptied(n, "cluster")), 0o666))
+	const steps = `plan=$("$0" cluster plan "$1"); for step in sift choose write commit; do "$0" cluster worker "$plan" --step $step; done`
+	cmd := exec.Command("sh", "-ec", steps, b.binary, config)
+	cmd.Env = b.command().Env
+	return cmd
+}
+
+// untilExit lets a server that was made for tests run as long as the benchmark.
+type untilExit struct{ testing.TB }
+
+func (untilExit) Helper()        {}
+func (untilExit) Cleanup(func()) {}
 
 // chatCatalog lists n tasks whose questions are two real sentences each.
 func (b bench) chatCatalog(name string, n int, dataset func(i int) string) string {
