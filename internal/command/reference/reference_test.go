@@ -46,7 +46,7 @@ func TestStageHelpFitsATerminal(t *testing.T) {
 		if !strings.Contains(strings.Join(strings.Fields(help.String()), " "), spec.Summary) {
 			t.Errorf("the help of %s lacks its summary:\n%s", spec.Name, help.String())
 		}
-		for _, line := range strings.Split(help.String(), "\n") {
+		for line := range strings.SplitSeq(help.String(), "\n") {
 			if len(line) > 80 {
 				t.Errorf("the help of %s has a line of %d columns: %s", spec.Name, len(line), line)
 			}

@@ -155,7 +155,7 @@ func (s *sifting) ready() bool {
 func (s *sifting) among(list []*profile, start int) iter.Seq[*profile] {
 	return func(yield func(*profile) bool) {
 		done := 0
-		for ; done < len(list) && !(s.ready() && len(s.passing) < len(list)-done); done++ {
+		for ; done < len(list) && (!s.ready() || len(s.passing) >= len(list)-done); done++ {
 			if s.tried++; !yield(list[(start+done)%len(list)]) {
 				return
 			}

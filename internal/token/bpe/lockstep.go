@@ -151,9 +151,7 @@ func (s *lockstep) step(active []uint8) []uint8 {
 		stepped, asked := stepLanes(s.lanes, some, room)
 		s.fetch(room[:asked])
 		queries = queries[:len(queries)+asked]
-		for _, index := range some[:stepped] {
-			left = append(left, index)
-		}
+		left = append(left, some[:stepped]...)
 	}
 	s.queries = queries
 	return left
