@@ -159,7 +159,7 @@ func pythonLoadsEveryConfig(t *testing.T, u *user) {
 func switchFromTRL(t *testing.T, u *user) {
 	python[any](t, "push_rows", repoID, "default")
 	u.run(0, "run --rollouts acme/rollouts --runs teacher-1,teacher-2 --max-rows 4 --push-to acme/data --private",
-		"leakage was not checked", "Pushed commit", "private dataset")
+		"Leakage was not checked", "Pushed commit", "private dataset")
 	for _, unneeded := range []string{"gym.jsonl", "video.bin", "train.csv"} {
 		equal(t, "requests for "+unneeded, len(u.Requests(unneeded)), 0)
 	}
