@@ -239,7 +239,7 @@ func (p *pass) measure() (m measurement, err error) {
 	if head, _ := source.Peek(headSize); bytes.Count(head, []byte{0}) > len(head)/2 {
 		return m, errors.New("the file is not text")
 	}
-	held := bytes.NewBuffer(p.reader.reserve(0))
+	held := bytes.NewBuffer(p.reader.reserve(min(p.piece.Size, holdSize))[:0]) // Growing to that size would take it several times over.
 	_, err = held.ReadFrom(io.LimitReader(source, holdSize))
 	p.reader.buffer = held.Bytes()
 	m.held = format.View(held.Bytes())
