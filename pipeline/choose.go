@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime/debug"
 	"sync"
 
 	"github.com/rollsift/rollsift/internal/base/atomicfile"
@@ -60,6 +61,10 @@ func (b *Build) Choose(ctx context.Context) (*Result, error) {
 	}
 	var summing sync.WaitGroup
 	summing.Go(func() { t.forReport.Finish(b.env.Splits) })
+	if len(verdicts) > manyRollouts { // Side by side, the two would set the peak of memory.
+		summing.Wait()
+		debug.FreeOSMemory()
+	}
 	err = b.assign(t.kept, &c)
 	if summing.Wait(); err != nil {
 		return result, explainFullDisk(err)

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -155,9 +155,12 @@ func (s *slab[T]) take(n int) (taken []T) {
 	return taken
 }
 
+// manyRollouts take more memory to choose among than to read or to write.
+const manyRollouts = 250_000
+
 // collectAfter frees what a large step has left, so that the next one reuses that memory and does not add to it.
 func collectAfter(rollouts int) {
-	if rollouts > 250_000 {
-		runtime.GC()
+	if rollouts > manyRollouts {
+		debug.FreeOSMemory()
 	}
 }

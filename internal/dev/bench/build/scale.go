@@ -15,7 +15,6 @@ import (
 func (b bench) scale() {
 	fmt.Println("\n| Input | Size | Rollouts | Rows | Time | Per rollout | Cores busy | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	tenfold := job{rollouts: b.tenfold(), against: published, everyRollout: true}
-	var longest time.Duration
 	for _, c := range []struct {
 		name string
 		job
@@ -35,9 +34,11 @@ func (b bench) scale() {
 		counts := must(dataset.ReadManifest(b.path("out", "sft"))).Counts
 		fmt.Printf("| %s | %.0f MB | %d | %d | %.2f s | %.2f ms | %.1f | %.0f MB |\n", c.name, megabytes, counts.Rollouts, counts.Rows,
 			ours.wall.Seconds(), 1000*ours.wall.Seconds()/float64(counts.Rollouts), ours.cpu.Seconds()/ours.wall.Seconds(), ours.peakMB)
-		longest = max(longest, ours.wall)
 	}
 
+	// The first run brings the inputs back into the page cache, and the second shows how long a build then takes.
+	measure(b.rollsift(tenfold))
+	longest := measure(b.rollsift(tenfold)).wall
 	var slowest time.Duration
 	for point := range 8 {
 		cmd := b.rollsift(tenfold)
