@@ -128,17 +128,18 @@ func (r *Reader) examine(ctx context.Context, input int, c *cutting, total int64
 // sniff settles the format from the first records, as reading the whole file would. It returns
 // no shape if they do not settle it. A file is encoded if it is compressed or is not UTF-8.
 func (p *pass) sniff() (found shape, encoded bool) {
-	source, err := textfile.Open(p.piece.Path)
-	if err != nil {
-		return "", false
-	}
-	defer source.Close()
-	if magic, _ := source.Peek(len(parquetMagic)); string(magic) == parquetMagic && source.Plain() {
+	// This comes first, since a table's bytes can pass for text in another encoding.
+	if magic := make([]byte, len(parquetMagic)); readFileAt(p.ctx, p.piece.Path, 0, magic) == nil && string(magic) == parquetMagic {
 		if _, err := p.detectTable(); err != nil {
 			return "", false
 		}
 		return shapeParquet, false
 	}
+	source, err := textfile.Open(p.piece.Path)
+	if err != nil {
+		return "", false
+	}
+	defer source.Close()
 	var data []byte
 	for size := 256 << 10; size <= 64<<20; size *= 4 {
 		data = slices.Grow(data, size-len(data))

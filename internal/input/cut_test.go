@@ -240,3 +240,16 @@ func TestWorkersShareACompressedFileInAnyOrder(t *testing.T) {
 		Same(t, "tasks", got, want)
 	}
 }
+
+func TestATableThatStartsLikeUTF16IsCut(t *testing.T) {
+	type row struct {
+		Noise      string `parquet:"noise"`
+		Prompt     string `parquet:"prompt"`
+		Completion string `parquet:"completion"`
+	}
+	var file bytes.Buffer
+	rows := slices.Repeat([]row{{strings.Repeat("a\x00", 20_000), "Why?", "Because."}}, 6)
+	Must(t, parquet.Write(&file, rows, parquet.MaxRowsPerRowGroup(2), parquet.DataPageStatistics(false)))
+	got := cutAndCompare(t, 20, fileInput(t, "a.parquet", file.String()))
+	Same(t, "units and rollouts", []int{len(got.Listing.Units), len(got.Rollouts)}, []int{3, 6})
+}
