@@ -39,7 +39,8 @@ func (c *Counts) Add(entry *spill.Entry) {
 	c.byTask[line.TaskName] = o
 	for _, row := range entry.Rows[:line.Rows] {
 		c.Tokens[row.Tokens]++
-		c.Trained[100*row.Trainable/max(row.Tokens, 1)]++
+		// A stage from another module can leave a mask with other values than 0 and 1.
+		c.Trained[max(0, min(100*row.Trainable/max(row.Tokens, 1), 100))]++
 	}
 }
 
