@@ -107,10 +107,15 @@ func Rate(rate float64) string {
 
 // Few lists the first few names, and counts the rest.
 func Few(names []string, most int) string {
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and " + Count(len(names)-most) + " more"
+	return FirstOf(names[:min(most, len(names))], int64(len(names)))
+}
+
+// FirstOf is Few for a caller that has kept only the first of so many names.
+func FirstOf(first []string, total int64) string {
+	if rest := total - int64(len(first)); rest > 0 {
+		return strings.Join(first, ", ") + " and " + Count(rest) + " more"
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(first, ", ")
 }
 
 // ShellWord quotes text so that a shell takes it as one word.

@@ -87,7 +87,7 @@ func figures(m *dataset.Manifest) []webpage.Figure {
 	c := m.Counts
 	all := []webpage.Figure{
 		{Label: "Rollouts read", Value: term.Count(c.Rollouts), Note: "in " + term.Plural(len(m.Runs), "run")},
-		{Label: "Rollouts kept", Value: term.Count(c.Kept), Note: term.Rate(share(c.Kept, c.Rollouts)) + " of those read"},
+		{Label: "Rollouts kept", Value: term.Count(c.Kept), Note: term.Percent(c.Kept, c.Rollouts) + " of those read"},
 		{Label: "Rows", Value: term.Count(c.Rows), Note: "one per conversation"},
 	}
 	if !m.Schema.Counts {
@@ -95,7 +95,7 @@ func figures(m *dataset.Manifest) []webpage.Figure {
 	}
 	return append(all,
 		webpage.Figure{Label: "Tokens", Value: term.Count(c.Tokens), Note: term.Count(c.LongestRow) + " in the longest row"},
-		webpage.Figure{Label: "Trained tokens", Value: term.Count(c.TrainableTokens), Note: term.Rate(share(c.TrainableTokens, c.Tokens)) + " of all tokens"})
+		webpage.Figure{Label: "Trained tokens", Value: term.Count(c.TrainableTokens), Note: term.Percent(c.TrainableTokens, c.Tokens) + " of all tokens"})
 }
 
 func funnel(m *dataset.Manifest) *webpage.Section {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rollsift/rollsift/internal/base/order"
 	"github.com/rollsift/rollsift/internal/base/term"
@@ -72,13 +71,9 @@ func (p *passRates) section() *webpage.Section {
 		{Name: "Share of tasks", Chart: true}, {Name: "Such as"},
 	}}
 	for i, band := range p.Bands {
-		names := strings.Join(band.First, ", ")
-		if band.Tasks > namesShown {
-			names += " and " + term.Count(band.Tasks-namesShown) + " more"
-		}
 		table.Rows = append(table.Rows, []webpage.Cell{
 			{Text: bands[i]}, webpage.Number(band.Tasks), webpage.Number(band.Graded), webpage.Number(band.Rows),
-			{Bar: &webpage.Bar{Kept: share(band.Tasks, p.Graded)}}, {Text: names, Tone: webpage.Quiet},
+			{Bar: &webpage.Bar{Kept: share(band.Tasks, p.Graded)}}, {Text: term.FirstOf(band.First, band.Tasks), Tone: webpage.Quiet},
 		})
 	}
 	section := &webpage.Section{
